@@ -1,0 +1,51 @@
+"""Chooses the subcommand, and turns every expected failure into one line."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from keepsight import __version__
+from keepsight.extras import MissingExtraError
+
+# Each is a module in this package with `add_arguments(parser)` and `run(arguments) -> int | None`.
+COMMANDS = {
+    "demo": "track a target in a clip made on the spot",
+    "track": "follow objects through a video",
+    "ui": "draw a box, watch it track, fix a frame and export, in the browser",
+    "frame": "save a frame with a coordinate grid, for choosing a box",
+    "batch": "track many videos",
+    "eval": "score trackers on a benchmark",
+    "train": "build a model folder from photographs",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = _Parser(prog="keepsight", description="Give it a video and a box, and it follows that object.")
+    parser.add_argument("--version", action="version", version=f"keepsight {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            import_module(f"keepsight.cli.{name}").add_arguments(command)
+    arguments = parser.parse_args(words)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the decoder
+    try:
+        return int(import_module(f"keepsight.cli.{arguments.command}").run(arguments) or 0)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, MissingExtraError) as error:
+        print(f"keepsight: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("keepsight: interrupted", file=sys.stderr)
+        return 130

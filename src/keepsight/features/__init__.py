@@ -1,0 +1,1 @@
+"""From a frame to feature maps: cropping, backbones, and the engines that run a network."""

@@ -1,0 +1,79 @@
+"""The two ways to run a network: ONNX Runtime on a CPU, and PyTorch on any of its devices."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Array = Any  # a NumPy array from ONNX Runtime, a tensor on its device from PyTorch
+Arrays = Sequence[Array]
+
+
+class Network(ABC):
+    """A loaded network. Every input and output has the batch as its first axis."""
+
+    @abstractmethod
+    def __call__(self, *inputs: Array) -> Arrays: ...
+
+    def each(self, calls: Sequence[Arrays]) -> list[Arrays]:
+        """The outputs for several targets' inputs."""
+        return [self(*inputs) for inputs in calls]
+
+
+class OnnxNetwork(Network):
+    def __init__(self, path: Path, threads: int) -> None:
+        onnxruntime = import_onnxruntime()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._names = [node.name for node in self._session.get_inputs()]
+
+    def __call__(self, *inputs: Array) -> Arrays:
+        outputs: Arrays = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        return outputs
+
+
+class TorchNetwork(Network):
+    def __init__(self, module: "nn.Module", device: str) -> None:
+        self._module = module.eval().requires_grad_(False).to(device)
+        self._device = device
+
+    def __call__(self, *inputs: Array) -> Arrays:
+        import torch
+
+        with torch.no_grad():
+            outputs: Arrays = self._module(*(torch.as_tensor(x, device=self._device) for x in inputs))
+        return outputs
+
+    def each(self, calls: Sequence[Arrays]) -> list[Arrays]:
+        """Calls with inputs of the same shapes run as one batch."""
+        import torch
+
+        if len(calls) == 1 or len({tuple(tuple(x.shape) for x in inputs) for inputs in calls}) > 1:
+            return super().each(calls)
+        columns = zip(*calls, strict=True)
+        batch = (torch.cat([torch.as_tensor(x, device=self._device) for x in column]) for column in columns)
+        return list(zip(*(output.chunk(len(calls)) for output in self(*batch)), strict=True))
+
+
+def import_onnxruntime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the library loads
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def on_host(array: Array) -> NDArray[Any]:
+    """Either engine's output as a NumPy array."""
+    return array if isinstance(array, np.ndarray) else np.asarray(array.cpu())

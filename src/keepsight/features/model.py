@@ -1,0 +1,133 @@
+"""A model folder, and the networks in it. Weights load once and are shared by every tracker."""
+
+import hashlib
+import json
+import re
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from keepsight.extras import require
+from keepsight.features.engines import Arrays, Network, OnnxNetwork, TorchNetwork
+
+EMBEDDED = Path(__file__).parents[1] / "models"
+MANIFEST = "model.json"
+FORMAT_VERSION = 1
+# A network `FAMILY-PART` is `FAMILY-PART.onnx`, exported from `build(folder, name)` in its family's module.
+DEFINITIONS = {
+    "backbone": "keepsight.features.backbone",
+    "hybrid": "keepsight.trackers.hybrid.network",
+}
+T = TypeVar("T")
+_loading = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Model:
+    """Names a folder and how to run it. It holds no weights, so it is cheap to copy and pickle."""
+
+    location: Path | None = None  # None: the embedded model
+    device: str = "cpu"  # "cpu": ONNX Runtime. "cuda", "cuda:N" or "torch-cpu": PyTorch
+    threads: int = 1
+    revision: int = field(init=False)  # so that a folder trained again is loaded again
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"cpu|torch-cpu|cuda(:\d+)?", str(self.device)):
+            raise ValueError(f"unknown device {self.device!r}; expected cpu, cuda, cuda:N or torch-cpu")
+        if not isinstance(self.threads, int) or self.threads < 1:
+            raise ValueError(f"threads is {self.threads!r}; expected a whole number from 1")
+        if self.device != "cpu":
+            _check_torch_device(self.device)
+        with self.reading(MANIFEST) as path:
+            version = json.loads(path.read_bytes())["format"]
+        if version != FORMAT_VERSION:
+            raise ValueError(f"{path} has format {version}; this keepsight reads format {FORMAT_VERSION}")
+        object.__setattr__(self, "revision", max(file.stat().st_mtime_ns for file in self.folder.iterdir()))
+
+    @property
+    def folder(self) -> Path:
+        return self.location or EMBEDDED
+
+    @property
+    def torch_device(self) -> str:
+        return self.device.removeprefix("torch-")
+
+    def network(self, name: str) -> Network:
+        return self.shared(_load_network, name)
+
+    def shared(self, load: Callable[..., T], *arguments: Any) -> T:
+        """`load(model, *arguments)`, computed once for all trackers that use this model."""
+        with _loading:
+            loaded: T = _cached(load, self, arguments)
+        return loaded
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[Path]:
+        """The path of a file in the folder; a failure to read it becomes a plain message."""
+        try:
+            yield self.folder / name
+        except Exception as error:  # each reader has exception types of its own
+            cure = "run `keepsight train` again" if self.location else "reinstall keepsight"
+            raise ValueError(f"the model file {self.folder / name} is missing or damaged: {cure}") from error
+
+    def digest(self) -> str:
+        """Changes whenever the weights do."""
+        files = sorted(p for p in self.folder.iterdir() if p.suffix in (".onnx", ".safetensors", ".json"))
+        return hashlib.sha256(b"".join(hashlib.sha256(p.read_bytes()).digest() for p in files)).hexdigest()
+
+
+class Request(NamedTuple):
+    """A tracker yields this to have a network run, and is sent the outputs."""
+
+    network: Network
+    inputs: Arrays
+
+
+Steps = Generator[Request, Arrays, T]
+
+
+def run_together(jobs: Sequence[Steps[T]]) -> list[T]:
+    """Each job's return value. Jobs advance in step, so that a GPU gets their requests as one batch."""
+    results: dict[int, T] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(jobs)))
+    while replies:
+        waiting: dict[Network, dict[int, Arrays]] = {}
+        for index, reply in replies.items():
+            try:
+                request = jobs[index].send(reply)
+                waiting.setdefault(request.network, {})[index] = request.inputs
+            except StopIteration as finished:
+                results[index] = finished.value
+        replies = {}
+        for network, calls in waiting.items():
+            replies.update(zip(calls, network.each(list(calls.values())), strict=True))
+    return [results[index] for index in range(len(jobs))]
+
+
+@lru_cache(maxsize=32)
+def _cached(load: Callable[..., Any], model: Model, arguments: tuple[Any, ...]) -> Any:
+    return load(model, *arguments)
+
+
+def _load_network(model: Model, name: str) -> Network:
+    if model.device == "cpu":
+        with model.reading(f"{name}.onnx") as path:
+            return OnnxNetwork(path, model.threads)
+    family = name.partition("-")[0]
+    definition = import_module(DEFINITIONS[family])
+    with model.reading(f"{family}.safetensors"):
+        module = definition.build(model.folder, name)
+    return TorchNetwork(module, model.torch_device)
+
+
+def _check_torch_device(device: str) -> None:
+    require("torch", "torch", f"device {device!r}")
+    import torch
+
+    if device.startswith("cuda") and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+        raise ValueError(f"PyTorch finds no GPU {device!r} here; use device 'cpu'")

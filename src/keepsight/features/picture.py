@@ -1,0 +1,71 @@
+"""A frame as a tracker sees it: something of a known size from which RGB crops can be cut."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepsight.features.sampling import resample
+from keepsight.geometry import Box
+
+Pixels = NDArray[np.uint8]
+Frame = Any  # a NumPy image, a PIL image or a Picture
+COLOR_ORDERS = ("rgb", "bgr")
+
+
+class Picture(ABC):
+    """Only the cropped pixels are ever converted, so a large frame costs no more than a small one."""
+
+    size: tuple[int, int]  # width, height
+
+    @abstractmethod
+    def crop(self, region: Box, size: tuple[int, int]) -> Pixels:
+        """`region` as (height, width, 3) RGB, for `size` = (width, height); edges are replicated."""
+
+
+class ArrayPicture(Picture):
+    """A grey, RGB or RGBA array of any real type."""
+
+    def __init__(self, pixels: NDArray[Any], color: str = "rgb") -> None:
+        image = pixels[..., None] if pixels.ndim == 2 else pixels
+        if image.ndim != 3 or not image.size or image.shape[2] > 4 or image.dtype.kind not in "buif":
+            raise ValueError(
+                f"a frame of shape {pixels.shape} and type {pixels.dtype} is not an image; "
+                "expected numbers as height x width, or height x width x 1, 3 or 4"
+            )
+        self.size = image.shape[1], image.shape[0]
+        self._channels = [0, 0, 0] if image.shape[2] < 3 else [2, 1, 0] if color == "bgr" else [0, 1, 2]
+        if image.strides[2] < 0:  # a view such as frame[..., ::-1] is far faster to read forwards
+            image, self._channels = image[..., ::-1], [image.shape[2] - 1 - c for c in self._channels]
+        self._image = image
+        self._levels = None if image.dtype == np.uint8 else _black_and_white(image, self._channels)
+
+    def crop(self, region: Box, size: tuple[int, int]) -> Pixels:
+        values = resample(self._image, region, size, self._channels)
+        if self._levels is not None:
+            black, white = self._levels
+            values = np.nan_to_num((values - black) * (255 / (white - black))).clip(0, 255)
+        values += 0.5
+        return values.astype(np.uint8)
+
+
+def as_picture(frame: Frame, color: str = "rgb") -> Picture:
+    if isinstance(frame, Picture):
+        return frame
+    if frame is None:
+        raise ValueError("the frame is None, as a reader gives after a failed read; expected an image")
+    if hasattr(frame, "getbands"):  # a PIL image knows its own colours
+        deep_grey = frame.getbands() in (("I",), ("F",))
+        return ArrayPicture(np.asarray(frame if deep_grey or frame.mode == "RGB" else frame.convert("RGB")))
+    return ArrayPicture(np.asarray(frame), color)
+
+
+def _black_and_white(image: NDArray[Any], channels: list[int]) -> tuple[float, float]:
+    """The range 0..1 or 0..255 if the values suit it; otherwise the range that they use."""
+    sample = image[:: 1 + image.shape[0] // 64, :: 1 + image.shape[1] // 64, channels].astype(np.float64)
+    sample = sample[np.isfinite(sample)]
+    low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 0.0)
+    if low >= 0 and high <= 255:
+        return 0.0, 1.0 if high <= 1 else 255.0
+    return low, high if high > low else low + 1

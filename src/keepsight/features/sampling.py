@@ -1,0 +1,49 @@
+"""Resampling a region of an image at a cost that depends on the output's size alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepsight.geometry import Box
+
+
+def resample(
+    image: NDArray[Any], region: Box, size: tuple[int, int], channels: Sequence[int] = (0,)
+) -> NDArray[np.float32]:
+    """`region` of an (H, W, C) image as (height, width, len(channels)), for `size` = (width, height).
+
+    Each output pixel blends 2 x 2 input pixels: neighbours when enlarging, and pixels half an
+    output pixel apart when shrinking. The image's edges are replicated.
+    """
+    width, height = size
+    rows, down = _taps(region.y, region.height, height, image.shape[0])
+    columns, across = _taps(region.x, region.width, width, image.shape[1])
+    left = columns[0, 0]
+    strips = image[:, left : columns[1, -1] + 1][rows.ravel()].reshape(2 * height, -1)
+    elements = ((columns - left)[..., None] * image.shape[2] + channels).ravel()
+    taps = strips.take(elements, axis=1, mode="wrap").astype(np.float32).reshape(2, height, 2, -1)
+    blended = _blend(taps[0], taps[1], down[:, None, None])
+    return _blend(blended[:, 0], blended[:, 1], across.repeat(len(channels))).reshape(height, width, -1)
+
+
+def _taps(
+    start: float, extent: float, count: int, limit: int
+) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The (2, count) input indices behind each output pixel, and the second one's weight."""
+    step = extent / count
+    gap = max(1, round(step / 2))
+    centers = np.arange(0.5, count) * step + (start - 0.5)
+    first = np.floor(centers - (gap - 1) / 2)
+    indices = np.minimum(np.maximum(first + [[0], [gap]], 0), limit - 1)  # noqa: RUF005
+    return indices.astype(np.intp), ((centers - first) / gap).astype(np.float32)
+
+
+def _blend(
+    a: NDArray[np.float32], b: NDArray[np.float32], weight: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    blended = b - a
+    blended *= weight
+    blended += a
+    return blended

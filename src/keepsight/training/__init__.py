@@ -1,0 +1,1 @@
+"""Everything that makes a model folder. Tracking never imports it."""
