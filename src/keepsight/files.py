@@ -1,0 +1,49 @@
+"""Writing files without losing any."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+AnyPath = str | os.PathLike[str]
+
+
+def check_output(path: AnyPath, overwrite: bool = False, inputs: Iterable[AnyPath] = ()) -> Path:
+    """`path`, if writing there loses nothing. An input is refused even with `overwrite`.
+
+    A folder is in the way only if it holds something, and a device or pipe never is.
+    """
+    target = Path(path)
+    if not target.exists():
+        return target
+    if any(Path(source).exists() and target.samefile(source) for source in inputs):
+        raise ValueError(f"{target} is an input; choose another name for the output")
+    if not overwrite and (target.is_file() or (target.is_dir() and any(target.iterdir()))):
+        raise ValueError(f"{target} exists; choose another name, or allow it with --overwrite")
+    return target
+
+
+@contextmanager
+def atomic(path: AnyPath) -> Iterator[Path]:
+    """A hidden name to write to, with the same suffix. It becomes `path` only if the block succeeds."""
+    target = Path(path)
+    if target.is_dir():
+        raise ValueError(f"{target} is a folder; expected the name of a file")
+    if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
+        yield target
+        return
+    target = target.resolve()  # a link keeps pointing at the new contents
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}{target.suffix}")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: AnyPath, text: str) -> None:
+    """All of `text` or none of it, as UTF-8 with its line ends unchanged. Missing folders are made."""
+    with atomic(path) as draft:
+        draft.write_bytes(text.encode())
