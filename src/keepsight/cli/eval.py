@@ -1,0 +1,114 @@
+"""`keepsight eval`: run trackers on a benchmark, score result files, and compare them."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keepsight.cli.options import add_tracker_options, tracker_options
+
+if TYPE_CHECKING:
+    from keepsight.evaluation import Dataset, Entry, Evaluation
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", metavar="DATASET", help="a folder of OTB, VOT, GOT-10k, LaSOT or UAV123, or a video")
+    add("--truth", metavar="FILE", help="ground truth for a video: x, y, width, height on a line a frame")
+    add("--subset", metavar="NAME", help="a part of the data set, such as otb2013, val, test or uav20l")
+    add("--sequences", metavar="A,B", help="only these sequences")
+    add("--protocol", choices=("one-pass", "resets", "long-term"), help="default: the data set's own")
+    add(
+        "--tracker",
+        action="append",
+        default=[],
+        metavar="NAME[:PRESET]",
+        help="hybrid (the default), traca, stp, or OpenCV's csrt, kcf or nano; may be repeated",
+    )
+    add(
+        "--results",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="result files to score; may be repeated",
+    )
+    add_tracker_options(parser)
+    add("--nano", metavar="FOLDER", help="NanoTrack v2's two ONNX files (default: $KEEPSIGHT_NANO)")
+    add("-o", "--output", default="keepsight-results", metavar="FOLDER", help="default: %(default)s")
+    add("--fresh", action="store_true", help="run again, even where the output folder has the results")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--workers", type=int, metavar="N", help="processes to run (default: one for each core)")
+    where("--scheduler", metavar="ADDRESS", help="run on a Dask cluster whose workers see the same paths")
+    where("--speed", action="store_true", help="compare speeds: run afresh, in turn, in one process")
+    add("--json", action="store_true", help="print the figures as JSON")
+    add("--details", action="store_true", help="also give figures by sequence and by attribute")
+    add("--report", metavar="FOLDER", help="write an HTML page and its plots")
+    add("--overwrite", action="store_true", help="let the report go into a folder that is not empty")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from keepsight.evaluation import evaluate_all, load
+    from keepsight.evaluation.lab import narrowed
+
+    dataset = load(arguments.dataset, subset=arguments.subset, truth=arguments.truth)
+    dataset = narrowed(dataset, arguments.sequences, arguments.protocol)
+    entries = _entries(arguments)
+    scored = _scored(arguments.results, dataset, [entry.name for entry in entries])
+    evaluations = evaluate_all(
+        entries,
+        dataset,
+        output=arguments.output,
+        reuse=not (arguments.fresh or arguments.speed),
+        workers=1 if arguments.speed else arguments.workers,
+        scheduler=arguments.scheduler,
+        progress=True,
+    )
+    evaluations += scored
+    if arguments.json:
+        print(json.dumps([each.summary(arguments.details) for each in evaluations], indent=2))
+    else:
+        _print_tables(evaluations, arguments.details)
+    for each in evaluations:
+        for name, problem in each.left_out.items():
+            print(f"keepsight: {name} is left out of {each.name}'s figures: {problem}", file=sys.stderr)
+    return int(any(each.left_out for each in evaluations))
+
+
+def _entries(arguments: argparse.Namespace) -> "list[Entry]":
+    from keepsight.evaluation import entry
+    from keepsight.evaluation.peers import PEER_NAMES
+    from keepsight.trackers import DEFAULT_TRACKER
+
+    names = list(dict.fromkeys(arguments.tracker or ([] if arguments.results else [DEFAULT_TRACKER])))
+    options = tracker_options(arguments)
+    if set(names) <= set(PEER_NAMES) and options != {"preset": "default", "model": None, "device": "cpu"}:
+        raise ValueError(
+            "--preset, --set, --model and --device need one of keepsight's trackers in --tracker"
+        )
+    return [
+        entry(name, nano=arguments.nano) if name in PEER_NAMES else entry(name, **options) for name in names
+    ]
+
+
+def _scored(folders: list[str], dataset: "Dataset", taken: list[str]) -> "list[Evaluation]":
+    """Each goes by its folder's name, or by the path as typed if that name is not its alone."""
+    from keepsight.evaluation import score
+
+    names = {folder: Path(folder).resolve().name for folder in folders}
+    every = [*taken, *names.values()]
+    return [
+        score(folder, dataset, name=name if every.count(name) == 1 else str(Path(folder).absolute()))
+        for folder, name in names.items()
+    ]
+
+
+def _print_tables(evaluations: "list[Evaluation]", details: bool) -> None:
+    from keepsight.evaluation import tables
+
+    dataset = evaluations[0].dataset
+    print(f"{dataset.name}: {dataset.protocol} protocol")
+    shown = [tables.accuracy_table, tables.speed_table]
+    for make in shown + ([tables.attribute_table, tables.sequence_table] if details else []):
+        if (table := make(evaluations)).rows:
+            print(f"\n{table.text()}")

@@ -1,0 +1,134 @@
+"""One tracker's runs on one data set, and all that can be said about them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from keepsight.evaluation.regions import Floats
+from keepsight.evaluation.run import Run
+from keepsight.evaluation.scores import PROTOCOLS, Rules, resets
+from keepsight.evaluation.scores.speed import speed
+from keepsight.evaluation.scores.tally import Curves, Figures, Pair, Tally, total
+from keepsight.evaluation.sequence import Dataset
+
+ON_TARGET = 0.5  # IoU
+
+
+class Bin(NamedTuple):
+    """The frames whose confidence fell in one range."""
+
+    confidence: float  # their mean
+    overlap: float  # their mean IoU; 0 where the target is absent
+    on_target: float  # the share with IoU above ON_TARGET
+    frames: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    dataset: Dataset = field(repr=False)
+    runs: Mapping[str, list[Run]] = field(repr=False)  # each sequence's repetitions; ours have one
+    left_out: Mapping[str, str] = field(default_factory=dict)  # why each other sequence has no figures
+    folder: Path | None = None  # of the result files
+    threads: int | None = None
+
+    def __getitem__(self, figure: str) -> Any:
+        return self.figures[figure]
+
+    @property
+    def rules(self) -> Rules:
+        return PROTOCOLS[self.dataset.protocol]
+
+    @cached_property
+    def tallies(self) -> dict[str, Tally]:
+        """Each sequence's sums, averaged over its repetitions."""
+        found: dict[str, list[Tally]] = {}
+        if self._pairs:
+            tallies = self.rules.tallies(self._pairs, self.dataset)
+            for (sequence, _), tally in zip(self._pairs, tallies, strict=True):
+                found.setdefault(sequence.name, []).append(tally)
+        return {name: total(each, 1 / len(each)) for name, each in found.items()}
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """Accuracy and speed over the sequences that are not `left_out`."""
+        return self._figures(list(self.tallies))
+
+    @cached_property
+    def by_sequence(self) -> dict[str, dict[str, Any]]:
+        return {name: self._figures([name]) for name in self.tallies}
+
+    @cached_property
+    def by_attribute(self) -> dict[str, Figures]:
+        """Over the sequences with each of OTB's attributes, or the frames with each of VOT's tags."""
+        scored = [sequence for sequence in self.dataset if sequence.name in self.tallies]
+        found = {}
+        for attribute in sorted({attribute for sequence in scored for attribute in sequence.attributes}):
+            chosen = [self.tallies[sequence.name] for sequence in scored if attribute in sequence.attributes]
+            found[attribute] = {"count": len(chosen), **self.rules.figures(total(chosen), self.dataset)}
+        for key, counts in sorted(total(self.tallies.values()).items()):
+            if key.startswith("tag:") and counts[-1]:
+                found[key.removeprefix("tag:")] = {"count": round(counts[-1]), **resets.frame_figures(counts)}
+        return found
+
+    @cached_property
+    def curves(self) -> Curves:
+        return self.rules.curves(total(self.tallies.values()), self.dataset) if self.tallies else {}
+
+    def overlaps(self, name: str) -> Floats:
+        """IoU in each frame of a sequence's first run."""
+        return self.rules.frame_overlaps(self.dataset[name], self.runs[name][0], self.dataset)
+
+    def confidence_and_overlap(self) -> tuple[Floats, Floats]:
+        """For every update that reported a confidence."""
+        pairs = [
+            np.stack([run.confidence, self.rules.frame_overlaps(sequence, run, self.dataset)])[:, ~run.starts]
+            for sequence, run in self._pairs
+            if run.confidence is not None
+        ]
+        confidence, overlap = np.hstack([np.zeros((2, 0)), *pairs])
+        return confidence[np.isfinite(confidence)], overlap[np.isfinite(confidence)]
+
+    def calibration(self, bins: int = 10) -> list[Bin]:
+        """Real overlap at each level of confidence; levels that never occur are left out."""
+        confidence, overlap = self.confidence_and_overlap()
+        place = np.clip(confidence * bins, 0, bins - 1).astype(int)
+        groups = [(confidence[place == index], overlap[place == index]) for index in np.unique(place)]
+        return [
+            Bin(float(c.mean()), float(o.mean()), float((o > ON_TARGET).mean()), len(c)) for c, o in groups
+        ]
+
+    def summary(self, details: bool = False) -> dict[str, Any]:
+        """What `eval --json` prints. A figure that cannot be measured is None."""
+        summary = {"name": self.name, "fps": math.nan, "protocol": self.dataset.protocol, **self.figures}
+        if self.dataset.protocol == "resets":
+            summary["eao_lengths"] = list(self.dataset.eao_lengths)
+        summary |= {"sequences": len(self.tallies), "left_out": dict(self.left_out)}
+        summary |= {"threads": self.threads, "results": self.folder and str(self.folder)}
+        if details:
+            summary |= {"by_sequence": self.by_sequence, "by_attribute": self.by_attribute}
+            summary["calibration"] = [level._asdict() for level in self.calibration()]
+        return dict(_for_json(summary))
+
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        return [(sequence, run) for sequence in self.dataset for run in self.runs.get(sequence.name, [])]
+
+    def _figures(self, names: list[str]) -> dict[str, Any]:
+        if not names:
+            return {}
+        figures = self.rules.figures(total(self.tallies[name] for name in names), self.dataset)
+        return {**figures, **speed(run for name in names for run in self.runs[name])}
+
+
+def _for_json(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _for_json(item, name) for name, item in value.items()}
+    if isinstance(value, float) and key == "failures" and value.is_integer():
+        return int(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

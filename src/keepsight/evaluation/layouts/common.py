@@ -1,0 +1,78 @@
+"""What the readers of all layouts share."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from keepsight.evaluation.sequence import Dataset, ImageFiles, Sequence
+from keepsight.formats.benchmark import NOWHERE, Region, read_values
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
+Readers = Mapping[str, Callable[[], Sequence]]  # by sequence name
+
+
+def gather(root: Path, layout: str, readers: Readers) -> Dataset | None:
+    """Read every sequence. One that cannot be read is recorded as broken."""
+    sequences, broken = [], {}
+    for name, read in readers.items():
+        try:
+            sequences.append(read())
+        except (ValueError, OSError) as error:
+            broken[name] = str(error)
+    return Dataset(root.name, tuple(sequences), layout, broken=broken) if readers else None
+
+
+def from_images(name: str, truth: list[Region], paths: Iterable[Path], **details: Any) -> Sequence:
+    frames = ImageFiles(tuple(paths))
+    if not frames:
+        return Sequence(name, truth, **details)
+    return Sequence(name, truth, frames, **{**details, "size": frames.size})
+
+
+def images_in(folder: Path) -> list[Path]:
+    found = visible_entries(folder) if folder.is_dir() else []
+    return [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES]
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """In natural order, without hidden files such as the `._` twins that macOS leaves."""
+    return sorted((path for path in folder.iterdir() if path.name[0] != "."), key=_natural)
+
+
+def sequence_folders(root: Path) -> list[Path]:
+    """`root` itself if it is one sequence, or else the folders in it and those that its `list.txt` names."""
+    if any(root.glob("groundtruth*.txt")):
+        return [root]
+    if (root / "list.txt").is_file():
+        return [root / Path(name).name for name in listed(root / "list.txt")]
+    return [path for path in visible_entries(root) if path.is_dir() and not _holds_results(path)]
+
+
+def listed(path: Path) -> list[str]:
+    return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+
+
+def labels(path: Path, length: int) -> list[float]:
+    values = read_values(path)
+    if len(values) != length:
+        raise ValueError(f"{path} has {len(values)} labels for {length} boxes")
+    return values
+
+
+def without_target(truth: list[Region], absent: Iterable[float]) -> list[Region]:
+    """`truth` with no box in the `absent` frames, but for the one that a tracker starts from."""
+    return truth[:1] + [NOWHERE if gone else region for region, gone in zip(truth, absent, strict=True)][1:]
+
+
+def refuse_subset(subset: str | None, *known: str) -> None:
+    if subset is not None and subset.lower() not in map(str.lower, known):
+        raise ValueError(f"this data set has no subset {subset!r}; it has {', '.join(known) or 'none'}")
+
+
+def _holds_results(folder: Path) -> bool:
+    return folder.name in ("keepsight-results", "results", "__MACOSX")
+
+
+def _natural(path: Path) -> list[Any]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]

@@ -1,0 +1,134 @@
+"""Result files in each benchmark's own arrangement, and the store that lets a run resume."""
+
+import hashlib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from keepsight.evaluation.entries import Entry
+from keepsight.evaluation.regions import Floats
+from keepsight.evaluation.run import REUSED, Run
+from keepsight.evaluation.sequence import Dataset, Sequence
+from keepsight.files import write_text
+from keepsight.formats.benchmark import read_regions, read_values, regions_text, values_text
+
+_EXPERIMENTS = {"resets": "baseline", "long-term": "longterm", "one-pass": "unsupervised"}  # VOT's names
+_ONE_BASED = "otb", "uav123"
+_LEGACY_NAMES = {"human4-2": "human4"}
+
+
+class ResultFolder:
+    """One tracker's results on one data set."""
+
+    def __init__(self, folder: Path, dataset: Dataset) -> None:
+        self.folder = folder
+        self._dataset = dataset
+        self._origin = int(dataset.layout in _ONE_BASED)
+        self._experiment = folder / _EXPERIMENTS[dataset.protocol]
+        self._flat: dict[str, Path] | None = None
+
+    def read(self, sequence: Sequence) -> list[Run]:
+        """Every repetition that there is."""
+        if not (paths := self.find(sequence.name)):
+            raise ValueError(f"{self._path(sequence.name)} is missing")
+        return [self._read(path, sequence) for path in paths]
+
+    def find(self, name: str) -> list[Path]:
+        for parent in (self._experiment, self.folder):
+            if paths := sorted((parent / name).glob("[!.]*_[0-9][0-9][0-9].txt")):
+                return paths
+        if self._flat is None:
+            self._flat = {_plain(path.stem): path for path in self.folder.glob("*.txt")}
+        exact = self.folder / f"{name}.txt"
+        spellings = _plain(name), _LEGACY_NAMES.get(_plain(name), "")
+        return [exact] if exact.is_file() else [self._flat[key] for key in spellings if key in self._flat][:1]
+
+    def write(self, name: str, run: Run) -> None:
+        path = self._path(name)
+        notes = {"confidence": run.confidence, "present": run.reported, "cpu": run.cpu_seconds}
+        for kind, values in {**notes, "time": run.seconds}.items():
+            if values is None:
+                self._beside(path, kind).unlink(missing_ok=True)
+            else:
+                write_text(self._beside(path, kind), values_text(values))
+        write_text(path, regions_text(run.regions, self._origin))
+
+    def _path(self, name: str) -> Path:
+        if self._dataset.layout == "vot" or self._dataset.protocol != "one-pass":
+            return self._experiment / name / f"{name}_001.txt"
+        if self._dataset.layout == "got10k":
+            return self.folder / name / f"{name}_001.txt"
+        return self.folder / f"{name}.txt"
+
+    def _beside(self, path: Path, kind: str) -> Path:
+        if kind == "time" and path.parent.parent != self._experiment:
+            return path.with_name(f"{path.stem.removesuffix('_001')}_time.txt")
+        return path.with_name(f"{path.stem}_{kind}.value")
+
+    def _read(self, path: Path, sequence: Sequence) -> Run:
+        regions = read_regions(path, self._origin)
+        if len(regions) != len(sequence):
+            raise ValueError(
+                f"{path} has {len(regions)} rows, but {sequence.name} has {len(sequence)} frames"
+            )
+        confidence, present, cpu = (
+            self._notes(path, kind, sequence) for kind in ("confidence", "present", "cpu")
+        )
+        reported = None if present is None else present > 0
+        return Run(regions, confidence, reported, self._times(path, sequence), cpu)
+
+    def _notes(self, path: Path, kind: str, sequence: Sequence) -> Floats | None:
+        if not (source := self._beside(path, kind)).is_file():
+            return None
+        values = read_values(source)
+        if len(values) == len(sequence) - 1:  # toolkits leave the first line empty
+            values.insert(0, np.nan)
+        if len(values) != len(sequence):
+            raise ValueError(
+                f"{source} has {len(values)} values, but {sequence.name} has {len(sequence)} frames"
+            )
+        return np.array(values)
+
+    def _times(self, path: Path, sequence: Sequence) -> Floats | None:
+        """Toolkits keep them in several places, some with a column for each repetition."""
+        name = f"{re.sub(r'_001$', '', path.stem)}_time.txt"
+        for source in (self._beside(path, "time"), path.with_name(name), path.parent / "times" / name):
+            if source.is_file() and (values := read_values(source)) and len(values) % len(sequence) == 0:
+                seconds = np.reshape(values, (len(sequence), -1))[:, 0]
+                return np.where(seconds > 0, seconds, np.nan)
+        return None
+
+
+class Store(ResultFolder):
+    """Our own runs. The folder is named after all that the results depend on, but for the footage:
+    a stamp, written last, says which footage each result came from."""
+
+    def __init__(self, root: Path, dataset: Dataset, entry: Entry) -> None:
+        key = repr((entry.key, dataset.layout, dataset.protocol))
+        name = re.sub(r"[^\w.-]+", "-", entry.name)[:60]
+        suffix = hashlib.sha256((key if entry.key else key + entry.name).encode()).hexdigest()[:12]
+        super().__init__(root / dataset.name / f"{name}-{suffix}", dataset)
+        self._reusable = entry.key is not None
+
+    def recall(self, sequence: Sequence, digest: str) -> Run | None:
+        try:
+            if self._reusable and self._stamp(sequence).read_text() == digest:
+                return replace(self._read(self._path(sequence.name), sequence), timing=REUSED)
+        except (OSError, ValueError):  # not run yet, or damaged since
+            pass
+        return None
+
+    def keep(self, sequence: Sequence, digest: str, run: Run) -> None:
+        self._stamp(sequence).unlink(missing_ok=True)
+        self.write(sequence.name, run)
+        write_text(self._stamp(sequence), digest)
+
+    def _stamp(self, sequence: Sequence) -> Path:
+        return self.folder / ".stamps" / sequence.name
+
+
+def _plain(name: str) -> str:
+    """Toolkits write Jogging-1, jogging_1 and Jogging.1."""
+    return re.sub(r"[._]", "-", name.casefold())

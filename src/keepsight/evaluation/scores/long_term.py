@@ -1,0 +1,60 @@
+"""The long-term protocol: one pass, in which the target goes and comes back."""
+
+import numpy as np
+
+from keepsight.evaluation.regions import Floats, overlaps
+from keepsight.evaluation.run import Run
+from keepsight.evaluation.scores.tally import Curves, Figures, Pair, Tally, ratio, share
+from keepsight.evaluation.sequence import Dataset, Sequence
+
+RECOVERY_FROM = 140  # the first frame that recovery counts
+RECOVERY_OVERLAP = 0.3
+THRESHOLDS = 100  # of confidence, at even steps through all that a tracker reported
+
+
+def tallies(pairs: list[Pair], dataset: Dataset) -> list[Tally]:
+    values = np.concatenate([_confidence(run) for _, run in pairs])
+    values = values[np.isfinite(values)]
+    steps = np.linspace(0, 1, THRESHOLDS)
+    thresholds = np.quantile(values, steps, method="nearest") if len(values) else steps
+    return [_tally(sequence, run, dataset, thresholds) for sequence, run in pairs]
+
+
+def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
+    return overlaps(run.regions, sequence.truth, sequence.frame_size())
+
+
+def figures(sums: Tally, dataset: Dataset) -> Figures:
+    recall, precision = curves(sums, dataset)["precision-recall"]
+    f_score = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
+    best = f_score.argmax()
+    return {
+        "f_score": float(f_score[best]),
+        "tracking_precision": float(precision[best]),
+        "tracking_recall": float(recall[best]),
+        "false_presence": ratio(*sums["false presence"]),
+        "recovery": ratio(*sums["recovery"]),
+    }
+
+
+def curves(sums: Tally, dataset: Dataset) -> Curves:
+    return {"precision-recall": (sums["recall"] / sums["sequences"], sums["precision"] / sums["sequences"])}
+
+
+def _confidence(run: Run) -> Floats:
+    """From the second frame on; NaN where there is no claim at any threshold."""
+    return (np.where(run.present, 1.0, np.nan) if run.confidence is None else run.confidence)[1:]
+
+
+def _tally(sequence: Sequence, run: Run, dataset: Dataset, thresholds: Floats) -> Tally:
+    overlap, visible = frame_overlaps(sequence, run, dataset), sequence.visible
+    claimed = _confidence(run) >= thresholds[:, None]  # (thresholds, frames)
+    claims, gained = claimed.sum(1), claimed @ overlap[1:]
+    recovered = run.present & (overlap > RECOVERY_OVERLAP)
+    return {
+        "sequences": 1,
+        "precision": np.where(claims > 0, gained / np.maximum(claims, 1), 1.0),
+        "recall": gained / max(visible[1:].sum(), 1),
+        "false presence": share(run.present[~visible]),
+        "recovery": share(recovered[RECOVERY_FROM:][visible[RECOVERY_FROM:]]),
+    }
