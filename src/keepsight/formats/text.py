@@ -1,0 +1,66 @@
+"""What the writers of text formats share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from keepsight.geometry import Box
+from keepsight.result import TrackResult
+from keepsight.tracking.sweep import TrackedFrame
+from keepsight.video.source import Source
+
+Write = Callable[[TrackedFrame], None]
+DECIMALS = 2  # of a pixel
+UNLABELLED = "object"  # for tools that need a class
+
+
+@contextmanager
+def open_text(path: Path | None) -> Iterator[Callable[[str], None]]:
+    """Writes UTF-8 at once, to standard output if there is no path. A full disk leaves no piece half done."""
+    if path is None:
+        yield _to_standard_output
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb", buffering=0) as file:
+        finished = 0
+
+        def write(text: str) -> None:
+            nonlocal finished
+            rest = data = text.encode()
+            try:
+                while rest:
+                    rest = rest[file.write(rest) :]
+            except OSError as error:
+                with suppress(OSError):  # a pipe cannot be truncated
+                    file.truncate(finished)
+                raise OSError(error.errno, error.strerror, str(path)) from None
+            finished += len(data)
+
+        yield write
+
+
+def _to_standard_output(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
+
+
+def rounded(result: TrackResult) -> Box:
+    """A user's own box keeps every digit."""
+    return result.box if result.keyframe else Box(*(round(value, DECIMALS) for value in result.box))
+
+
+def number(value: float, decimals: int | None = None) -> str:
+    """The shortest text that reads back as `value`."""
+    return repr(float(value if decimals is None else round(value, decimals)) + 0.0).removesuffix(".0")
+
+
+def visible_part(result: TrackResult, source: Source) -> Box | None:
+    """The box inside the frame, for labelling tools; None if the target is lost or wholly outside."""
+    box = result.box.clipped(source.size)
+    return box if result.present and box.area > 0 else None
+
+
+def in_stored_pixels(box: Box, source: Source) -> Box:
+    """For tools that ignore the shape of a video's pixels."""
+    return Box(*(value / stretch for value, stretch in zip(box, source.stretch * 2, strict=True)))

@@ -1,0 +1,39 @@
+"""Results that must wait, kept on disk so that memory does not grow with a video's length."""
+
+import os
+import pickle
+import tempfile
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+IN_MEMORY = 2**20  # bytes, after which a nameless temporary file takes over
+
+
+class Spool(Generic[T]):
+    """Lists of items, by key."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115 (closed by `close`)
+        self._places: defaultdict[Hashable, array[int]] = defaultdict(lambda: array("q"))
+
+    def append(self, key: Hashable, item: T) -> None:
+        self._places[key].append(self._file.seek(0, os.SEEK_END))
+        pickle.dump(item, self._file)
+
+    def pop(self, key: Hashable) -> T:
+        """Take the item that was appended last."""
+        return self._load(self._places[key].pop())
+
+    def items(self, key: Hashable) -> Iterator[T]:
+        return map(self._load, self._places[key])
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _load(self, place: int) -> T:
+        self._file.seek(place)
+        item: T = pickle.load(self._file)
+        return item

@@ -1,0 +1,1 @@
+"""Running trackers over a video: several targets, both directions, keyframes, smoothing and batches."""

@@ -1,0 +1,34 @@
+"""A tracker that is called as OpenCV's are."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from keepsight.features.picture import Frame
+from keepsight.trackers import DEFAULT_TRACKER
+from keepsight.tracking.multi import NewTracker, tracker_maker
+
+
+class OpenCVTracker:
+    """Stands in for `cv2.TrackerCSRT.create()`: BGR frames, whole-pixel boxes, and no need of OpenCV."""
+
+    def __init__(self, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> None:
+        self._tracker = tracker_maker(tracker, **{"color": "bgr", **options})()
+        self._score = 0.0
+
+    @classmethod
+    def create(cls, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> Self:
+        return cls(tracker, **options)
+
+    def init(self, image: Frame, boundingBox: Iterable[float]) -> None:
+        self._tracker.init(image, boundingBox)
+        self._score = 1.0
+
+    def update(self, image: Frame) -> tuple[bool, tuple[int, int, int, int]]:
+        """Whether the target is present, and the best guess at its box."""
+        result = self._tracker.update(image)
+        self._score = result.confidence
+        x, y, width, height = map(round, result.box)
+        return bool(result.present), (x, y, max(width, 1), max(height, 1))
+
+    def getTrackingScore(self) -> float:
+        return self._score

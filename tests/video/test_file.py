@@ -1,0 +1,190 @@
+import logging
+import random
+
+import av
+import numpy as np
+import pytest
+from footage import ColorTracker, decoded, make_video, number_in, picture, red_box
+
+import keepsight
+from keepsight.video import open_video, source
+from keepsight.video.source import Reader
+
+OPEN_GOP = {"x264-params": "keyint=12:bframes=3:b-adapt=0:scenecut=0:open-gop=1"}
+KINDS = {
+    "b-frames.mp4": {},
+    "b-frames.mkv": {},
+    "b-frames.ts": {},
+    "b-frames.avi": {},
+    "b-frames.flv": {},
+    "raw.h264": {},
+    "open-gop.mp4": {"options": OPEN_GOP},
+    "intra-refresh.mp4": {"options": {"x264-params": "keyint=12:intra-refresh=1:bframes=0:ref=1"}},
+    "fragments.mp4": {"container_options": {"movflags": "frag_keyframe+empty_moov"}},
+    "interlaced.ts": {"options": {"x264-params": "keyint=12:interlaced=1"}},
+    "hevc.mp4": {"codec": "libx265", "options": {"x265-params": "keyint=12:log-level=0:pools=none"}},
+    "mpeg4.avi": {"codec": "mpeg4", "options": {"bf": "2", "g": "12"}},
+    "mpeg2.mpg": {"codec": "mpeg2video", "options": {"bf": "2", "g": "12"}},
+    "vp8.webm": {"codec": "libvpx", "options": {"g": "12", "deadline": "realtime"}},
+    "vp9.webm": {"codec": "libvpx-vp9", "options": {"g": "12", "deadline": "realtime"}},
+    "mjpeg.avi": {"codec": "mjpeg", "pixel_format": "yuvj422p"},
+    "rgb.mov": {"codec": "png", "pixel_format": "rgb24"},
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_any_order_of_reading_gives_the_pictures_of_a_plain_decode(name, tmp_path, caplog):
+    path = make_video(tmp_path / name, 40, **KINDS[name])
+    expected = [image for _, image in decoded(path)]
+    video = open_video(path)
+    reader = Reader(video)
+    for index in random.Random(0).sample(range(40), 40):
+        assert np.array_equal(reader.read(index).picture.rgb(), expected[index]), index
+    assert len(video) == 40
+    assert [number_in(frame.picture.rgb()) for frame in video.frames()] == list(range(40))
+    assert [number_in(frame.picture.rgb()) for frame in video.frames_backwards(3, 38)] == list(
+        range(37, 2, -1)
+    )
+    assert [frame.time for frame in video.frames()] == pytest.approx(np.arange(40) / 30, abs=1e-3)
+    assert not caplog.records
+
+
+def test_a_changing_frame_rate_keeps_true_times_and_boxes_do_not_lag(tmp_path):
+    times = [n / 30 for n in range(60)] + [2 + n / 10 for n in range(40)]
+    path = make_video(tmp_path / "varying.mp4", 100, times=times)
+    results = list(keepsight.track(path, red_box(50), at=50, tracker=ColorTracker))
+    assert [result.frame for result in results] == list(range(100))
+    assert [result.time for result in results] == pytest.approx(times, abs=1e-6)
+    errors = np.array([np.subtract(r.box.center, red_box(r.frame).center) for r in results])
+    assert np.abs(errors).max() <= 0.5
+    by_time = keepsight.track(path, red_box(70), at="3.05s", start="0:02", end="4s", tracker=ColorTracker)
+    assert [(r.frame, r.keyframe) for r in by_time] == [(n, n == 70) for n in range(60, 81)]
+
+
+def remuxed(original, path, change):
+    """`change(ordinal, packet)` gives each packet to write, or None."""
+    with av.open(str(original)) as old, av.open(str(path), "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for ordinal, packet in enumerate(packet for packet in old.demux(video=0) if packet.size):
+            if changed := change(ordinal, packet):
+                changed.stream = stream
+                new.mux(changed)
+    return path
+
+
+def numbers(frames):
+    return [number_in(frame.picture.rgb()) for frame in frames]
+
+
+def test_a_clip_trimmed_by_an_edit_list_starts_where_a_player_starts(tmp_path):
+    def trim(_, packet):
+        packet.pts, packet.dts = (
+            stamp - round(5 / 30 / packet.time_base) for stamp in (packet.pts, packet.dts)
+        )
+        return packet
+
+    video = open_video(remuxed(make_video(tmp_path / "whole.mp4"), tmp_path / "trimmed.mp4", trim))
+    assert numbers(video.frames()) == list(range(5, 30))
+    assert numbers(video.frames(2, 4)) == [7, 8]
+    assert video.time_of(0) == 0
+
+
+def test_timestamps_in_file_order_do_not_shuffle_the_frames(tmp_path):
+    def flatten(ordinal, packet):
+        packet.pts = packet.dts = round(ordinal / 30 / packet.time_base)
+        return packet
+
+    video = open_video(remuxed(make_video(tmp_path / "good.mp4"), tmp_path / "flat.mp4", flatten))
+    assert numbers(video.frames()) == list(range(30))
+    assert numbers([video.frame(17)]) == [17]
+    assert video.time_of(17) == pytest.approx(17 / 30)
+
+
+def test_joined_recordings_and_one_that_begins_between_keyframes(tmp_path):
+    whole = make_video(tmp_path / "whole.ts")
+    (tmp_path / "twice.ts").write_bytes(2 * whole.read_bytes())
+    twice = open_video(tmp_path / "twice.ts")
+    assert numbers(twice.frames()) == 2 * list(range(30))
+    assert numbers([twice.frame(47)]) == [17]
+    assert twice.time_of(47) == pytest.approx(47 / 30)
+    late = remuxed(whole, tmp_path / "late.ts", lambda ordinal, packet: packet if ordinal > 4 else None)
+    assert numbers(open_video(late).frames()) == list(range(12, 30))
+
+
+def test_a_damaged_packet_is_named_and_the_other_frames_keep_their_numbers(tmp_path, caplog):
+    path = make_video(tmp_path / "damaged.mp4", 40)
+    with av.open(str(path)) as container:
+        packet = next(p for p in container.demux(video=0) if round(p.pts * p.time_base * 30) == 15)
+    with path.open("r+b") as file:
+        file.seek(packet.pos)
+        file.write(b"\xff" * packet.size)
+    results = list(keepsight.track(path, red_box(0), tracker=ColorTracker))
+    assert [result.frame for result in results] == list(range(40))
+    assert [result.frame for result in results if not result.present] == [15]
+    assert all(abs(result.box.x - red_box(result.frame).x) <= 1 for result in results[16:])
+    assert [record.getMessage() for record in caplog.records] == [
+        f"frame 15 of {path} is damaged; carrying on"
+    ]
+    assert numbers([open_video(path).frame(15)]) == [14]
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "cut.avi"])
+def test_a_truncated_file_gives_its_frames_and_says_where_it_ends(name, tmp_path, caplog):
+    options = {"movflags": "faststart"} if name == "cut.mp4" else {}
+    path = make_video(tmp_path / name, 120, container_options=options)
+    with av.open(str(path)) as container:
+        middle = list(container.demux(video=0))[60]
+    path.write_bytes(path.read_bytes()[: middle.pos + middle.size // 2])
+    with caplog.at_level(logging.WARNING):
+        results = list(keepsight.track(path, red_box(0), tracker=ColorTracker))
+    assert 60 <= len(results) <= 61
+    assert all(abs(r.box.x - red_box(r.frame).x) <= 1 for r in results[:60])
+    assert f"ends after frame {len(results) - 1}" in caplog.text
+
+
+def test_a_wrong_count_in_the_header_and_a_data_stream_change_nothing(tmp_path):
+    path = make_video(tmp_path / "miscounted.avi", codec="mpeg4")
+    content = bytearray(path.read_bytes())
+    length = content.index(b"strh") + 40
+    content[length : length + 4] = (12).to_bytes(4, "little")
+    path.write_bytes(content)
+    assert open_video(path).expected_count == 12
+    assert numbers(open_video(path).frames()) == list(range(30))
+
+    def add_timecode(_, stream):
+        stream.metadata["timecode"] = "01:00:00:00"
+
+    path = make_video(tmp_path / "camera.mov", prepare=add_timecode, sound="aac")
+    with av.open(str(path)) as container:
+        assert container.streams.data
+    assert numbers(open_video(path).frames()) == list(range(30))
+
+
+def test_reading_backwards_holds_only_a_run_of_frames(tmp_path, monkeypatch):
+    path = make_video(tmp_path / "one-keyframe.mp4", 50, options={"x264-params": "keyint=1000:scenecut=0"})
+    monkeypatch.setattr(source, "REWIND_BYTES", 10 * picture(0).size // 2)
+    video, runs = open_video(path), []
+    forwards = video.frames
+    monkeypatch.setattr(
+        video, "frames", lambda start, stop: runs.append(stop - start) or forwards(start, stop)
+    )
+    assert numbers(video.frames_backwards(0, 50)) == list(range(49, -1, -1))
+    assert runs == [10] * 5
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("missing.mp4", None, "there is no video at"),
+        ("empty.mp4", b"", "cannot read .* as a video"),
+        ("words.mp4", b"not a video" * 99, "cannot read .* as a video"),
+        ("notes.txt", b"not a video\n" * 999, "holds no video"),
+        ("huge.y4m", b"YUV4MPEG2 W15000 H15000 F30:1 C420\nFRAME\n", "15000 x 15000; the limit"),
+    ],
+)
+def test_what_is_no_video_is_refused_by_name(name, content, message, tmp_path):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=message) as refusal:
+        open_video(tmp_path / name)
+    assert name in str(refusal.value)
