@@ -48,9 +48,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from keepsight.evaluation import evaluate_all, load
+    from keepsight.evaluation import evaluate_all, load, tables
     from keepsight.evaluation.lab import narrowed
+    from keepsight.evaluation.report import check_report, write_report
 
+    if arguments.report is not None:
+        check_report(arguments.report, arguments.overwrite)
     dataset = load(arguments.dataset, subset=arguments.subset, truth=arguments.truth)
     dataset = narrowed(dataset, arguments.sequences, arguments.protocol)
     entries = _entries(arguments)
@@ -65,8 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
         progress=True,
     )
     evaluations += scored
+    if arguments.report is not None:
+        print(f"Report: {write_report(evaluations, arguments.report, overwrite=True)}", file=sys.stderr)
     if arguments.json:
-        print(json.dumps([each.summary(arguments.details) for each in evaluations], indent=2))
+        print(json.dumps(tables.summaries(evaluations, arguments.details), indent=2))
     else:
         _print_tables(evaluations, arguments.details)
     for each in evaluations:
@@ -108,7 +113,12 @@ def _print_tables(evaluations: "list[Evaluation]", details: bool) -> None:
 
     dataset = evaluations[0].dataset
     print(f"{dataset.name}: {dataset.protocol} protocol")
-    shown = [tables.accuracy_table, tables.speed_table]
-    for make in shown + ([tables.attribute_table, tables.sequence_table] if details else []):
-        if (table := make(evaluations)).rows:
+    shown = [*tables.attribute_tables(evaluations), *tables.sequence_tables(evaluations)] if details else []
+    shown += [
+        make(evaluations) for make in (tables.accuracy_table, tables.difference_table, tables.speed_table)
+    ]
+    for table in shown:
+        if table.rows:
             print(f"\n{table.text()}")
+    for note in tables.timing_notes(evaluations):
+        print(note)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ class Entry:
     key: str | None = None  # changes whenever its results could; without one, they are never reused
     threads: int = 1
     portable: bool = True  # `make` can be sent to another process
+    rebuild: "Callable[[], Entry] | None" = None  # the entry as another machine would make it
 
 
 def entry(name: str, *, label: str | None = None, nano: AnyPath | None = None, **options: Any) -> Entry:
@@ -37,7 +38,7 @@ def entry(name: str, *, label: str | None = None, nano: AnyPath | None = None, *
         peer = Peer(name, nano)
         folder = peer.files[0].parent if peer.files else None
         key = name, peer.version, _digest(peer.files), _source_digest(*_HARNESS)
-        return Entry(label, partial(Peer, name, folder), repr(key))
+        return Entry(label, partial(Peer, name, folder), repr(key), rebuild=partial(entry, name, nano=folder))
     name, _, preset = name.partition(":")
     if name not in TRACKER_NAMES:
         raise ValueError(f"unknown tracker {name!r}; expected one of {', '.join(TRACKER_NAMES + PEER_NAMES)}")
@@ -49,13 +50,13 @@ def entry(name: str, *, label: str | None = None, nano: AnyPath | None = None, *
     tracker = make()
     model, source = tracker.model, _source_digest(*_HARNESS, *_TRACKING)
     parts = name, tracker.settings, model.device, model.threads, model.digest(), source, np.__version__
-    return Entry(label, make, repr(parts), model.threads)
+    return Entry(label, make, repr(parts), model.threads, rebuild=partial(entry, name, **options))
 
 
 def as_entry(tracker: Any, name: str | None = None) -> Entry:
     """From an Entry, a name, a class or function that makes a tracker, or a tracker."""
     if isinstance(tracker, Entry):
-        return Entry(name or tracker.name, tracker.make, tracker.key, tracker.threads, tracker.portable)
+        return replace(tracker, name=name or tracker.name)
     if isinstance(tracker, str):
         return entry(tracker, label=name)
     maker = getattr(tracker, "func", tracker)

@@ -113,7 +113,7 @@ class Evaluation:
         if details:
             summary |= {"by_sequence": self.by_sequence, "by_attribute": self.by_attribute}
             summary["calibration"] = [level._asdict() for level in self.calibration()]
-        return dict(_for_json(summary))
+        return dict(for_json(summary))
 
     @cached_property
     def _pairs(self) -> list[Pair]:
@@ -126,9 +126,9 @@ class Evaluation:
         return {**figures, **speed(run for name in names for run in self.runs[name])}
 
 
-def _for_json(value: Any, key: str = "") -> Any:
+def for_json(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {name: _for_json(item, name) for name, item in value.items()}
+        return {name: for_json(item, name) for name, item in value.items()}
     if isinstance(value, float) and key == "failures" and value.is_integer():
         return int(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value

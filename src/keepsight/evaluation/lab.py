@@ -24,6 +24,7 @@ class _Job:
     entries: tuple[Entry, ...]
     protocol: str
     threads: int
+    remote: bool
 
 
 def evaluate(tracker: Any, dataset: Dataset | AnyPath, **options: Any) -> Evaluation:
@@ -51,22 +52,22 @@ def evaluate_all(
     protocol: str | None = None,
     output: AnyPath | None = None,
     reuse: bool = True,
-    workers: int | None = None,
+    workers: int | None = 1,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> list[Evaluation]:
     """Run each tracker on each sequence. A tracker is a name, an `entry`, an object with `init` and
-    `update`, or a class or function that makes one. Result files go under `output`, if it is given."""
+    `update`, or a class or function that makes one. Result files go under `output`, if it is given.
+    `workers` of None is one for each core."""
     dataset = narrowed(dataset, sequences, protocol)
     entries = _entries(trackers)
     threads = max((entry.threads for entry in entries), default=1)
-    in_memory = any(not hasattr(sequence.frames, "paths") for sequence in dataset)
     if not all(entry.portable for entry in entries):
         if scheduler is not None or (workers or 1) > 1:
             raise ValueError("to use other processes, give a class or function from an importable module")
         workers = 1
     elif workers is None:
-        workers = 1 if in_memory else max(core_count() // threads, 1)
+        workers = max(core_count() // threads, 1)
 
     stores = {} if output is None else {e.name: Store(Path(output).resolve(), dataset, e) for e in entries}
     digests = {sequence.name: sequence.digest() for sequence in dataset} if stores else {}
@@ -78,7 +79,7 @@ def evaluate_all(
             if reuse and (run := store.recall(sequence, digests[sequence.name])):
                 runs[name][sequence.name] = [run]
         if waiting := tuple(entry for entry in entries if sequence.name not in runs[entry.name]):
-            jobs.append(_Job(sequence, waiting, dataset.protocol, threads))
+            jobs.append(_Job(sequence, waiting, dataset.protocol, threads, scheduler is not None))
 
     parallel = scheduler is not None or (workers > 1 and len(jobs) > 1)
     bar = dataset.name if progress else None
@@ -143,6 +144,11 @@ def _entries(trackers: Iterable[Any] | Mapping[str, Any]) -> list[Entry]:
 
 
 def _work(job: _Job) -> dict[str, Run | str]:
+    for entry in job.entries:
+        if job.remote and entry.rebuild and entry.rebuild().key != entry.key:
+            raise ValueError(
+                f"a worker has other code, weights or libraries for {entry.name}; install the same"
+            )
     trackers = {entry.name: entry.make() for entry in job.entries}
     outcomes = run_in_turn(trackers, job.sequence, job.protocol, job.threads)
     return {

@@ -52,10 +52,14 @@ class Peer:
             return kind.create()
         settings = cv2.TrackerNano.Params()
         settings.backbone, settings.neckhead = map(str, self.files)
+        log = cv2.utils.logging
+        level = log.setLogLevel(log.LOG_LEVEL_ERROR)  # OpenCV 5 warns about its own defaults
         try:
             return cv2.TrackerNano.create(settings)
         except cv2.error as error:
             raise ValueError(f"OpenCV cannot load Nano's files in {self.files[0].parent}") from error
+        finally:
+            log.setLogLevel(level)
 
 
 def nano_files(folder: AnyPath | None) -> tuple[Path, ...]:

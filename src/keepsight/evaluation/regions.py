@@ -28,8 +28,7 @@ def as_boxes(regions: Sequence[Region]) -> Floats:
 
 
 def has_area(boxes: Floats) -> Flags:
-    found: Flags = np.isfinite(boxes).all(-1) & (boxes[..., 2:] > 0).all(-1)
-    return found
+    return np.asarray(np.isfinite(boxes).all(-1) & (boxes[..., 2:] > 0).all(-1))
 
 
 def start_box(region: Region) -> Box:

@@ -12,7 +12,7 @@ from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import REUSED, Run
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.files import write_text
-from keepsight.formats.benchmark import read_regions, read_values, regions_text, values_text
+from keepsight.formats.benchmark import read_regions, read_rows, regions_text, values_text
 
 _EXPERIMENTS = {"resets": "baseline", "long-term": "longterm", "one-pass": "unsupervised"}  # VOT's names
 _ONE_BASED = "otb", "uav123"
@@ -37,8 +37,9 @@ class ResultFolder:
 
     def find(self, name: str) -> list[Path]:
         for parent in (self._experiment, self.folder):
-            if paths := sorted((parent / name).glob("[!.]*_[0-9][0-9][0-9].txt")):
-                return paths
+            files = (parent / name).glob("[!.]*_[0-9][0-9][0-9].*")
+            if paths := {path.stem: path for path in sorted(files) if path.suffix in (".bin", ".txt")}:
+                return list(paths.values())
         if self._flat is None:
             self._flat = {_plain(path.stem): path for path in self.folder.glob("*.txt")}
         exact = self.folder / f"{name}.txt"
@@ -82,9 +83,7 @@ class ResultFolder:
     def _notes(self, path: Path, kind: str, sequence: Sequence) -> Floats | None:
         if not (source := self._beside(path, kind)).is_file():
             return None
-        values = read_values(source)
-        if len(values) == len(sequence) - 1:  # toolkits leave the first line empty
-            values.insert(0, np.nan)
+        values = _column(source, len(sequence))
         if len(values) != len(sequence):
             raise ValueError(
                 f"{source} has {len(values)} values, but {sequence.name} has {len(sequence)} frames"
@@ -93,10 +92,9 @@ class ResultFolder:
 
     def _times(self, path: Path, sequence: Sequence) -> Floats | None:
         """Toolkits keep them in several places, some with a column for each repetition."""
-        name = f"{re.sub(r'_001$', '', path.stem)}_time.txt"
+        name = f"{path.stem.removesuffix('_001')}_time.txt"
         for source in (self._beside(path, "time"), path.with_name(name), path.parent / "times" / name):
-            if source.is_file() and (values := read_values(source)) and len(values) % len(sequence) == 0:
-                seconds = np.reshape(values, (len(sequence), -1))[:, 0]
+            if source.is_file() and len(seconds := np.array(_column(source, len(sequence)))) == len(sequence):
                 return np.where(seconds > 0, seconds, np.nan)
         return None
 
@@ -127,6 +125,14 @@ class Store(ResultFolder):
 
     def _stamp(self, sequence: Sequence) -> Path:
         return self.folder / ".stamps" / sequence.name
+
+
+def _column(path: Path, length: int) -> list[float]:
+    """The first number of each line. Toolkits leave a line empty where a frame has no value."""
+    rows = read_rows(path, keep_empty=True)
+    while len(rows) > length and not rows[-1]:
+        rows.pop()
+    return [row[0] if row else np.nan for row in rows]
 
 
 def _plain(name: str) -> str:

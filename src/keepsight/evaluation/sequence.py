@@ -22,6 +22,15 @@ class Frames(Protocol):
     def __iter__(self) -> Iterator[Any]: ...
 
 
+def read_image(path: Path) -> NDArray[np.uint8]:
+    """As stored, whatever its EXIF orientation: that is how the benchmarks were annotated."""
+    try:
+        with Image.open(path) as image:
+            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except OSError as error:
+        raise ValueError(f"{path} cannot be decoded: {error}") from error
+
+
 @dataclass(frozen=True)
 class ImageFiles:
     paths: tuple[Path, ...]
@@ -30,13 +39,7 @@ class ImageFiles:
         return len(self.paths)
 
     def __iter__(self) -> Iterator[NDArray[np.uint8]]:
-        for path in self.paths:
-            try:
-                with Image.open(path) as image:
-                    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-            except OSError as error:
-                raise ValueError(f"{path} cannot be decoded: {error}") from error
-            yield pixels
+        return map(read_image, self.paths)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -96,7 +99,7 @@ class Sequence:
                 digest.update(repr((str(path), status.st_size, status.st_mtime_ns)).encode())
         elif self.frames is not None:
             for frame in self.frames:
-                digest.update(np.ascontiguousarray(frame))
+                digest.update(np.ascontiguousarray(frame).data)
         return digest.hexdigest()
 
 

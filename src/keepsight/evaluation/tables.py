@@ -4,7 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from keepsight.evaluation.evaluation import Evaluation
+from keepsight.evaluation.compare import difference
+from keepsight.evaluation.evaluation import Evaluation, for_json
+from keepsight.evaluation.run import FILES, IN_TURN, PARALLEL, REUSED
+from keepsight.evaluation.scores.speed import DISTURBED
 from keepsight.evaluation.sequence import Dataset
 
 TITLES = {
@@ -40,6 +43,13 @@ _HEADLINES = {
     "resets": ("eao", "accuracy", "failures"),
     "long-term": ("f_score", "false_presence", "recovery"),
 }
+_TIMINGS = {
+    IN_TURN: "one process ran the trackers in turn on the same frames, and had its core to itself.",
+    DISTURBED: "the tracker waited for the processor part of the time, so its fps is too low.",
+    PARALLEL: "timed beside other workers. To compare speeds, use --speed on a quiet machine.",
+    REUSED: "times from an earlier run. To compare speeds, use --speed on a quiet machine.",
+    FILES: "times as the result files give them, perhaps from another machine.",
+}
 
 
 class Table(NamedTuple):
@@ -72,17 +82,48 @@ def speed_table(evaluations: list[Evaluation]) -> Table:
     return Table(["Tracker", *(TITLES[key] for key in SPEED)], rows)
 
 
-def sequence_table(evaluations: list[Evaluation]) -> Table:
+def timing_notes(evaluations: list[Evaluation]) -> list[str]:
+    used = {each.figures.get("timing") for each in evaluations}
+    return [f"{timing.capitalize()}: {note}" for timing, note in _TIMINGS.items() if timing in used]
+
+
+def difference_table(evaluations: list[Evaluation]) -> Table:
+    first, *others = evaluations
+    keys = headlines(first.dataset)
+    rows = []
+    for other in others:
+        if gaps := difference(first, other):
+            cells = ["{} ({} to {})".format(*(cell(key, end, "+") for end in gaps[key][:3])) for key in keys]
+            rows.append([f"{first.name} - {other.name}", str(gaps[keys[0]].sequences), *cells])
+    return Table(["Difference (95% interval)", "Sequences", *(TITLES[key] for key in keys)], rows)
+
+
+def problem_table(evaluations: list[Evaluation]) -> Table:
+    rows = [[each.name, *problem] for each in evaluations for problem in each.left_out.items()]
+    return Table(["Tracker", "Sequence", "Problem"], rows)
+
+
+def summaries(evaluations: list[Evaluation], details: bool = False) -> list[dict[str, Any]]:
+    """Each one's `summary`. In detail, all but the first also have the first's lead over them."""
+    found = [each.summary(details) for each in evaluations]
+    if details:
+        for summary, other in zip(found[1:], evaluations[1:], strict=True):
+            gaps = difference(evaluations[0], other)
+            summary["lead_of_first"] = for_json({key: gap._asdict() for key, gap in gaps.items()})
+    return found
+
+
+def sequence_tables(evaluations: list[Evaluation]) -> list[Table]:
     dataset = evaluations[0].dataset
     frames = {sequence.name: str(len(sequence)) for sequence in dataset} | dict.fromkeys(dataset.broken, "-")
-    return _breakdown(["Sequence", "Frames"], frames, evaluations, [each.by_sequence for each in evaluations])
+    return _breakdowns("sequence", "Frames", frames, evaluations, [each.by_sequence for each in evaluations])
 
 
-def attribute_table(evaluations: list[Evaluation]) -> Table:
+def attribute_tables(evaluations: list[Evaluation]) -> list[Table]:
     parts = [each.by_attribute for each in evaluations]
     counts = {name: str(max(p[name]["count"] for p in parts if name in p)) for part in parts for name in part}
     unit = "Sequences" if any(sequence.attributes for sequence in evaluations[0].dataset) else "Frames"
-    return _breakdown(["Attribute", unit], counts, evaluations, parts)
+    return _breakdowns("attribute", unit, counts, evaluations, parts)
 
 
 def cell(key: str, value: Any, sign: str = "") -> str:
@@ -95,16 +136,21 @@ def cell(key: str, value: Any, sign: str = "") -> str:
     return f"{value:{sign}.{1 if key.endswith('fps') else 2 if key in SPEED else 3}f}"
 
 
-def _breakdown(
-    header: list[str], sizes: Mapping[str, str], evaluations: list[Evaluation], parts: list[Any]
-) -> Table:
-    keys = [key for key in headlines(evaluations[0].dataset) if key != "eao"]  # it needs many sequences
-    titles = [f"{each.name} {TITLES[key]}" for key in keys for each in evaluations]
-    rows = [
-        [name, size, *(cell(key, part.get(name, {}).get(key)) for key in keys for part in parts)]
-        for name, size in sizes.items()
+def _breakdowns(
+    kind: str, unit: str, sizes: Mapping[str, str], evaluations: list[Evaluation], parts: list[Any]
+) -> list[Table]:
+    """A table for each headline figure but EAO, which means little on so few frames."""
+    return [
+        Table(
+            [f"{TITLES[key]} by {kind}", unit, *(each.name for each in evaluations)],
+            [
+                [name, size, *(cell(key, p.get(name, {}).get(key)) for p in parts)]
+                for name, size in sizes.items()
+            ],
+        )
+        for key in headlines(evaluations[0].dataset)
+        if key != "eao"
     ]
-    return Table(header + titles, rows)
 
 
 def _cells(figures: Mapping[str, Any], keys: Any) -> list[str]:

@@ -2,6 +2,8 @@
 
 import math
 import re
+import struct
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,21 +14,24 @@ START: Region = (1.0,)
 FAILURE: Region = (2.0,)
 NOWHERE: Region = (math.nan,) * 4
 DECIMALS = 4
-LARGEST_FILE = 200_000_000  # bytes; some millions of frames
+LARGEST_FILE = 50_000_000  # bytes; over a million frames
+_BINARY_FORMS = "<I", "<4f", "<H8f"  # a mark, a box, and a polygon after its count of corners
 _GAP_BETWEEN_DIGITS = re.compile(r"\d[ \t]+[-+\d]")
+_THOUSANDS_OR_DECIMALS = re.compile(r"(?<![\d,.])[1-9],\d{3}(?![\d,.])")
 
 
-def read_rows(path: Path) -> list[tuple[float, ...]]:
-    """The numbers on each line that has any."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"{path} is over {LARGEST_FILE // 10**6} MB; expected one line for each frame")
+def read_rows(path: Path, keep_empty: bool = False) -> list[tuple[float, ...]]:
+    """The numbers on each line."""
     rows = []
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+    text = unicodedata.normalize("NFKC", _content(path).decode("utf-8-sig", "replace"))
+    for number, line in enumerate(text.splitlines(), 1):
         try:
-            if row := tuple(map(float, _fields(line))):
+            if (row := tuple(map(float, _fields(line)))) or keep_empty:
                 rows.append(row)
         except ValueError:
-            raise ValueError(f"{path} line {number} is {line[:60]!r}; expected numbers, in UTF-8") from None
+            raise ValueError(
+                f"{path} line {number} is {line[:60]!r}; expected plain numbers such as 1234.5, in UTF-8"
+            ) from None
     return rows
 
 
@@ -35,16 +40,13 @@ def read_values(path: Path) -> list[float]:
     return [value for row in read_rows(path) for value in row]
 
 
-def read_regions(path: Path, origin: int = 0) -> list[Region]:
+def read_regions(path: Path, origin: int = 0, boxes_only: bool = False) -> list[Region]:
     """0-based regions from a file whose pixels count from `origin`."""
-    regions = read_rows(path)
-    for frame, region in enumerate(regions):
-        count = len(region)
-        if (count % 2 or count < 4) and region not in (SKIPPED, START, FAILURE):
-            raise ValueError(
-                f"{path} has {count} numbers in row {frame + 1}; "
-                "expected x, y, width, height or the corners of a polygon"
-            )
+    regions = _binary_regions(path) if path.suffix == ".bin" else read_rows(path)
+    for row, region in enumerate(regions, 1):
+        if len(region) != 4 and (boxes_only or not (len(region) == 8 or region in (SKIPPED, START, FAILURE))):
+            form = "x, y, width, height" + ("" if boxes_only else ", or a polygon's four corners")
+            raise ValueError(f"{path} has {len(region)} numbers in row {row}; expected {form}")
     return [_shifted(region, -origin) for region in regions] if origin else regions
 
 
@@ -61,10 +63,34 @@ def values_text(values: Iterable[float]) -> str:
     return "".join(f"{value:.8g}\n" for value in values)
 
 
+def _content(path: Path) -> bytes:
+    if path.stat().st_size > LARGEST_FILE:
+        raise ValueError(f"{path} is over {LARGEST_FILE // 10**6} MB; expected one line for each frame")
+    return path.read_bytes()
+
+
+def _binary_regions(path: Path) -> list[Region]:
+    """What the VOT toolkit writes by default: a version and a count, then each region after its kind."""
+    content, regions, place = _content(path), [], 6
+    try:
+        for _ in range(struct.unpack_from("<hI", content)[1]):
+            form = _BINARY_FORMS[content[place]]
+            values = struct.unpack_from(form, content, place + 1)
+            if len(values) > 4 and values[0] != 4:
+                raise KeyError(values[0])
+            regions.append(tuple(map(float, values[-8:])))
+            place += 1 + struct.calcsize(form)
+    except (struct.error, LookupError):
+        raise ValueError(f"{path} is damaged, or has regions that are not boxes or four corners") from None
+    return regions
+
+
 def _fields(line: str) -> list[str]:
     """Where something else separates the numbers, a comma is a decimal comma."""
     line = line.replace('"', "")
     if ";" in line or (("\t" in line or " " in line) and _GAP_BETWEEN_DIGITS.search(line)):
+        if _THOUSANDS_OR_DECIMALS.search(line):
+            raise ValueError(line)
         return line.replace(",", ".").replace(";", " ").split()
     return line.replace(",", " ").split()
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from keepsight.evaluation.layouts import got10k, lasot, otb, uav123, vot
+from keepsight.evaluation.layouts import common, got10k, lasot, otb, own, uav123, vot
 from keepsight.evaluation.sequence import Dataset
 from keepsight.files import AnyPath
 
-_LAYOUTS = uav123, got10k, otb, lasot, vot  # the most particular first
+_LAYOUTS = uav123, got10k, otb, lasot, vot, own  # the most particular first
 
 
 def load(path: AnyPath, *, subset: str | None = None, truth: AnyPath | None = None) -> Dataset:
@@ -14,6 +14,9 @@ def load(path: AnyPath, *, subset: str | None = None, truth: AnyPath | None = No
     root = Path(path).resolve()
     if not root.exists():
         raise ValueError(f"{path} does not exist; expected the folder of a data set, or a video")
+    if truth is not None or root.is_file():
+        common.refuse_subset(subset)
+        return own.read_one(root, own.truth_beside(root) if truth is None else Path(truth))
     for layout in _LAYOUTS:
         if (dataset := layout.read(root, subset)) is not None:
             return dataset  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ from keepsight.evaluation.sequence import Dataset, ImageFiles, Sequence
 from keepsight.formats.benchmark import NOWHERE, Region, read_values
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv")
 Readers = Mapping[str, Callable[[], Sequence]]  # by sequence name
 
 
-def gather(root: Path, layout: str, readers: Readers) -> Dataset | None:
+def gather(root: Path, layout: str, readers: Readers) -> Dataset:
     """Read every sequence. One that cannot be read is recorded as broken."""
     sequences, broken = [], {}
     for name, read in readers.items():
@@ -20,7 +22,17 @@ def gather(root: Path, layout: str, readers: Readers) -> Dataset | None:
             sequences.append(read())
         except (ValueError, OSError) as error:
             broken[name] = str(error)
-    return Dataset(root.name, tuple(sequences), layout, broken=broken) if readers else None
+    return with_protocol(Dataset(root.name, tuple(sequences), layout, broken=broken))
+
+
+def with_protocol(dataset: Dataset) -> Dataset:
+    """Where the layout does not name a benchmark, the ground truth shows which protocol is meant."""
+    if dataset.layout not in ("vot", "own"):
+        return dataset
+    if not all(sequence.visible.all() for sequence in dataset):
+        return replace(dataset, protocol="long-term")
+    polygons = any(len(region) > 4 for sequence in dataset for region in sequence.truth)
+    return replace(dataset, protocol="resets") if polygons and dataset.layout == "vot" else dataset
 
 
 def from_images(name: str, truth: list[Region], paths: Iterable[Path], **details: Any) -> Sequence:
@@ -46,7 +58,7 @@ def sequence_folders(root: Path) -> list[Path]:
         return [root]
     if (root / "list.txt").is_file():
         return [root / Path(name).name for name in listed(root / "list.txt")]
-    return [path for path in visible_entries(root) if path.is_dir() and not _holds_results(path)]
+    return [path for path in visible_entries(root) if path.is_dir() and _is_sequence(path)]
 
 
 def listed(path: Path) -> list[str]:
@@ -70,8 +82,12 @@ def refuse_subset(subset: str | None, *known: str) -> None:
         raise ValueError(f"this data set has no subset {subset!r}; it has {', '.join(known) or 'none'}")
 
 
-def _holds_results(folder: Path) -> bool:
-    return folder.name in ("keepsight-results", "results", "__MACOSX")
+def _is_sequence(folder: Path) -> bool:
+    """With footage but no ground truth it is a broken sequence, rather than none."""
+    return any(
+        path.name.startswith("groundtruth") or path.name in ("img", "color") or path.suffix == ".jpg"
+        for path in folder.iterdir()
+    )
 
 
 def _natural(path: Path) -> list[Any]:

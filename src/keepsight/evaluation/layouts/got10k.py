@@ -24,7 +24,7 @@ def read(root: Path, subset: str | None) -> Dataset | None:
 
 
 def _sequence(folder: Path) -> Sequence:
-    truth = read_regions(folder / "groundtruth.txt")
+    truth = read_regions(folder / "groundtruth.txt", boxes_only=True)
     images = common.images_in(folder)
     if len(truth) == 1:  # the test split gives the first box only
         truth += [NOWHERE] * (len(images) - 1)

@@ -13,7 +13,8 @@ SPLITS = {"test": "testing_set.txt", "train": "training_set.txt"}
 
 def read(root: Path, subset: str | None) -> Dataset | None:
     if any(root.glob("*/*/out_of_view.txt")):
-        found = [folder for kind in common.sequence_folders(root) for folder in common.sequence_folders(kind)]
+        classes = [path for path in common.visible_entries(root) if path.is_dir()]
+        found = [folder for kind in classes for folder in common.sequence_folders(kind)]
     elif any(root.glob("*/out_of_view.txt")) or (root / "out_of_view.txt").is_file():
         found = common.sequence_folders(root)
     else:
@@ -27,7 +28,7 @@ def read(root: Path, subset: str | None) -> Dataset | None:
 
 
 def _sequence(folder: Path) -> Sequence:
-    truth = read_regions(folder / "groundtruth.txt")
+    truth = read_regions(folder / "groundtruth.txt", boxes_only=True)
     for name in ("full_occlusion.txt", "out_of_view.txt"):
         truth = common.without_target(truth, common.labels(folder / name, len(truth)))
     return common.from_images(folder.name, truth, common.images_in(folder / "img"))

@@ -20,6 +20,8 @@ def read(root: Path, subset: str | None) -> Dataset | None:
     common.refuse_subset(subset, "otb2013")
     if subset is not None:
         files = {name: path for name, path in files.items() if name in OTB2013.split()}
+    if not files:
+        raise ValueError(f"{root} holds none of the sequences of OTB-2013")
     return common.gather(root, "otb", {name: partial(_sequence, name, path) for name, path in files.items()})
 
 
@@ -51,5 +53,5 @@ def _sequence(name: str, path: Path) -> Sequence:
         images = [image for image in images if first <= int(image.stem) <= last]
     skipped = LATE_STARTS.get(name, 0)
     attributes = frozenset(attribute for attribute, names in _TARGETS.items() if name in names)
-    truth = read_regions(path, origin=1)
+    truth = read_regions(path, origin=1, boxes_only=True)
     return common.from_images(name, truth[skipped:], images[skipped:], attributes=attributes)

@@ -26,7 +26,7 @@ def read(root: Path, subset: str | None) -> Dataset | None:
 
 
 def _sequence(path: Path, footage: Path) -> Sequence:
-    truth = read_regions(path, origin=1)
+    truth = read_regions(path, origin=1, boxes_only=True)
     video = re.sub(r"_\d+$", "", path.stem)
     images = common.images_in(footage / video)
     if video != path.stem:

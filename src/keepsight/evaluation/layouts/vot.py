@@ -12,7 +12,7 @@ from keepsight.evaluation.regions import Flags
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.formats.benchmark import read_regions, read_values
 
-EXPECTED = "NAME/groundtruth.txt (VOT, GOT-10k)"
+EXPECTED = "NAME/groundtruth.txt (VOT)"
 EAO_LENGTHS_2016 = 108, 371
 _DROPPED_AFTER_2016 = {
     *("birds2", "car2", "fish4", "gymnastics4", "marching"),
@@ -28,15 +28,9 @@ def read(root: Path, subset: str | None) -> Dataset | None:
     sizes = _sizes(root / "sizes.tsv")
     readers = {folder.name: partial(_sequence, folder, sizes.get(folder.name)) for folder in folders}
     dataset = common.gather(root, "vot", readers)
-    if dataset is None:
-        return None
-    if not all(sequence.visible.all() for sequence in dataset):
-        return replace(dataset, protocol="long-term")
-    if not any(len(region) > 4 for sequence in dataset for region in sequence.truth):
-        return dataset
     if "2016" in root.name or _DROPPED_AFTER_2016 & readers.keys():
-        dataset = replace(dataset, eao_lengths=EAO_LENGTHS_2016)
-    return replace(dataset, protocol="resets")
+        return replace(dataset, eao_lengths=EAO_LENGTHS_2016)
+    return dataset
 
 
 def _sizes(path: Path) -> dict[str, tuple[int, int]]:

@@ -1,0 +1,85 @@
+"""A user's own videos, each with a file of ground truth."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from keepsight.evaluation.layouts import common
+from keepsight.evaluation.sequence import Dataset, Sequence
+from keepsight.features.picture import Pixels
+from keepsight.formats.benchmark import NOWHERE, Region, read_regions
+from keepsight.formats.table import BOX_COLUMNS, Table
+from keepsight.video import open_video
+
+EXPECTED = "NAME.txt beside a video NAME.mp4"
+
+
+@dataclass(frozen=True)
+class VideoFrames:
+    paths: tuple[Path, ...]  # every file that the frames come from
+    source: Path
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Pixels]:
+        with open_video(self.source) as video:
+            for frame in video.frames():
+                if frame.damaged:
+                    raise ValueError(f"frame {frame.index} of {self.source} cannot be decoded")
+                yield frame.picture.rgb()
+
+
+def read(root: Path, subset: str | None) -> Dataset | None:
+    videos = [path for path in common.visible_entries(root) if path.suffix.lower() in common.VIDEO_SUFFIXES]
+    if not any(truth_beside(video).is_file() for video in videos):
+        return None
+    common.refuse_subset(subset)
+    stems = [video.stem for video in videos]
+    named = {video.stem if stems.count(video.stem) == 1 else video.name: video for video in videos}
+    readers = {name: partial(_sequence, name, video, truth_beside(video)) for name, video in named.items()}
+    return common.gather(root, "own", readers)
+
+
+def read_one(source: Path, truth: Path) -> Dataset:
+    """A video or a folder of images."""
+    if not truth.is_file():
+        raise ValueError(f"{source.name} has no ground truth at {truth}; name the file with --truth")
+    dataset = Dataset(source.stem, (_sequence(source.stem, source, truth),))
+    return common.with_protocol(dataset)
+
+
+def truth_beside(video: Path) -> Path:
+    table = video.with_suffix(".csv")
+    return table if table.is_file() and not video.with_suffix(".txt").exists() else video.with_suffix(".txt")
+
+
+def _sequence(name: str, source: Path, truth: Path) -> Sequence:
+    with open_video(source) as video:
+        files = tuple(common.visible_entries(source)) if source.is_dir() else (source,)
+        sequence = Sequence(name, _read_truth(truth), VideoFrames(files, source, len(video)), video.size)
+    for frame in np.flatnonzero(~sequence.visible):
+        if (box := sequence.boxes[frame]).any() and not np.isnan(box).all():
+            raise ValueError(
+                f"{truth} has no proper box for frame {frame}; an absent target is four NaNs or zeros"
+            )
+    return sequence
+
+
+def _read_truth(path: Path) -> list[Region]:
+    """Bare rows of numbers, or a table with a header, such as the CSV that `track` writes."""
+    with path.open("rb") as file:
+        if not re.search(rb"(?i)\b(x|left)\b", file.read(10_000)):
+            return read_regions(path, boxes_only=True)
+    truth: list[Region] = []
+    for row in Table(path, BOX_COLUMNS):
+        if "frame" in row.cells and row.whole_number("frame") != len(truth):
+            raise row.refusal(f"expected frame {len(truth)}: one row for each frame, from 0, of one target")
+        empty = all(row.cells.get(column, "").casefold() in ("", "nan") for column in BOX_COLUMNS)
+        truth.append(row.box() if row.flag("present") and not empty else NOWHERE)
+    return truth
