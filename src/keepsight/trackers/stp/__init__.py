@@ -1,0 +1,1 @@
+"""STP, the Society of Tracking Parts (Burceanu and Leordeanu, 2018)."""

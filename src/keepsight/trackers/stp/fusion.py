@@ -1,0 +1,73 @@
+"""Joining the pathways' votes into one centre."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.trackers.peaks import highest_cell, parabolic_peak
+from keepsight.trackers.stp.settings import StpSettings
+from keepsight.trackers.stp.shape import Segmentation
+from keepsight.trackers.stp.zone import Map, Pair, distances
+
+LEVEL_RATE = 0.05  # a frame, at which F's scale follows its peak
+LOWEST_LEVEL = 0.1  # below this, F is noise that must not be scaled up
+SPEED_RATE = 0.2  # a frame
+POWER = 0.5
+
+
+class Verdict(NamedTuple):
+    peak: Pair  # cells
+    response: float  # F there, before scaling: about 1 on the frame that the voters were learned from
+    confidence: float
+    maps: dict[str, Map]
+
+
+class Fusion:
+    def __init__(self, settings: StpSettings) -> None:
+        self.settings = settings
+        self._level = 0.0  # F's usual peak
+        self._speed = 1.0  # cells a frame
+
+    def decide(self, parts: Map, convnet: Map | None, shape: Segmentation | None, size: Pair) -> Verdict:
+        """The peak of P = (alpha F + (1 - alpha) C) M. `size` is the box's, in cells."""
+        settings, cells = self.settings, len(parts)
+        highest = max(float(parts.max()), LOWEST_LEVEL)
+        self._level = self._level or highest
+        maps = {"FilterParts": np.maximum(parts, 0) / self._level}
+        votes = maps["FilterParts"]
+        if convnet is not None:
+            maps["ConvNetPart"] = np.maximum(convnet, 0)
+            alpha = settings.parts_share if settings.pathways == "both" else 0
+            votes = alpha * votes + (1 - alpha) * maps["ConvNetPart"]
+        scores = votes
+        if shape is not None:
+            scores = votes * shape.support(size, cells) ** POWER
+            scores += settings.color_vote * shape.color_vote(size, cells)
+        middle = np.full(2, float(cells // 2))
+        maps["fused"] = scores * uncertainty_mask(
+            cells, settings.mask_decay + settings.mask_growth * self._speed
+        )
+        if not maps["fused"].any():
+            return Verdict(middle, 0.0, 0.0, maps)
+
+        # The mask chooses the hill. Its top is read without the mask, which would hold the target back.
+        column, row = _uphill(scores, highest_cell(maps["fused"]))
+        peak = np.array(parabolic_peak(scores, (column, row)))
+        self._level += LEVEL_RATE * (highest - self._level)
+        self._speed += SPEED_RATE * (float(np.hypot(*(peak - middle))) - self._speed)
+        return Verdict(peak, max(float(parts[row, column]), 0), min(float(votes[row, column]), 1), maps)
+
+
+def uncertainty_mask(cells: int, decay: float) -> Map:
+    """M, around the middle cell, where the target was last seen."""
+    return np.exp(distances(cells, np.full(2, cells // 2)) / -decay)
+
+
+def peak_distance(first: Map, second: Map) -> float:
+    return float(np.hypot(*np.subtract(*(parabolic_peak(m, highest_cell(m)) for m in (first, second)))))
+
+
+def _uphill(scores: Map, cell: tuple[int, int]) -> tuple[int, int]:
+    left, top = (max(index - 1, 0) for index in cell)
+    column, row = highest_cell(scores[top : cell[1] + 2, left : cell[0] + 2])
+    return left + column, top + row
