@@ -1,5 +1,8 @@
 """Small generated videos, and a tracker simple enough to be exactly right on them."""
 
+import os
+import time
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -103,3 +106,19 @@ class ColorTracker(Tracker):
             return Result(self._box, 0.1, False)
         self._box = Box(*map(float, (columns[0], rows[0], np.ptp(columns) + 1, np.ptp(rows) + 1)))
         return Result(self._box, 0.9, True)
+
+
+class StallingTracker(ColorTracker):
+    """The first of these to reach frame 5 writes its process's id to `marker`, and waits to be killed."""
+
+    def __init__(self, marker):
+        super().__init__()
+        self._marker = marker
+
+    def _follow(self, picture):
+        if number_in(picture.rgb()) == 5:
+            with suppress(FileExistsError):
+                with self._marker.open("x") as file:
+                    file.write(str(os.getpid()))
+                time.sleep(100)
+        return super()._follow(picture)

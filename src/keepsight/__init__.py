@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from keepsight.formats.exports import export as export
+    from keepsight.formats.exports import plot as plot
     from keepsight.formats.exports import render as render
     from keepsight.formats.native import read_keyframes as read_keyframes
     from keepsight.formats.native import write_keyframes as write_keyframes
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from keepsight.result import TrackResult as TrackResult
     from keepsight.trackers import create as create
     from keepsight.trackers.base import Tracker as Tracker
+    from keepsight.tracking.batch import batch as batch
     from keepsight.tracking.keyframes import Keyframe as Keyframe
     from keepsight.tracking.merge import doubtful_spans as doubtful_spans
     from keepsight.tracking.multi import MultiTracker as MultiTracker
@@ -32,11 +34,13 @@ _HOMES = {
     "Result": "result",
     "TrackResult": "result",
     "Tracker": "trackers.base",
+    "batch": "tracking.batch",
     "create": "trackers",
     "doubtful_spans": "tracking.merge",
     "export": "formats.exports",
     "open_source": "video",
     "open_video": "video",
+    "plot": "formats.exports",
     "read_keyframes": "formats.native",
     "render": "formats.exports",
     "track": "tracking.track",

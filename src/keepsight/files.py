@@ -1,7 +1,7 @@
 """Writing files without losing any."""
 
+import glob
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,11 +35,19 @@ def atomic(path: AnyPath) -> Iterator[Path]:
         return
     target = target.resolve()  # a link keeps pointing at the new contents
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}{target.suffix}")
+    draft = target.with_name(f".{target.stem[:100]}.{os.urandom(4).hex()}{target.suffix}")
     try:
         yield draft
         draft.replace(target)
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what `atomic` left beside `path` in a process that was killed."""
+    for draft in path.parent.glob(
+        f".{glob.escape(path.stem[:100])}.{'[0-9a-f]' * 8}{glob.escape(path.suffix)}"
+    ):
         draft.unlink(missing_ok=True)
 
 

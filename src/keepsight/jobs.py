@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from tqdm import tqdm
-
 from keepsight.extras import require
 
 Job = TypeVar("Job")
@@ -47,6 +45,8 @@ def run_jobs(
     `scheduler` is a Dask address: a job whose worker dies runs again, so it must be safe to repeat.
     `progress` names a bar that is drawn if standard error is a terminal.
     """
+    from tqdm import tqdm
+
     if workers is not None and workers < 1:
         raise ValueError(f"workers is {workers}; expected a whole number from 1")
     todo = list(jobs)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from keepsight.extras import require
 from keepsight.files import AnyPath, atomic, check_output
 from keepsight.formats.benchmark import START, regions_text
 from keepsight.formats.by_target import by_target_writer
@@ -20,7 +22,7 @@ from keepsight.formats.text import Write, open_text
 from keepsight.result import TrackResult
 from keepsight.tracking.keyframes import NO_BOX
 from keepsight.tracking.sweep import TrackedFrame
-from keepsight.video import AnySource, open_video
+from keepsight.video import VIDEO_SUFFIXES, AnySource, open_video
 from keepsight.video.source import Reader, Source, Video
 
 Writer = Callable[[Any, Source], AbstractContextManager[Write]]  # takes a path, or None for standard output
@@ -34,6 +36,20 @@ class Format:
     pictures: bool = False  # it needs the frames themselves
     text: bool = True  # it can go to standard output
     one_target: bool = False
+    suffixes: tuple[str, ...] = ()  # the only ones allowed, if the suffix chooses the encoding
+    needs: tuple[str, str] | None = None  # a module, and the extra that installs it
+
+    def check(self, path: AnyPath) -> None:
+        """Refuse now what would otherwise fail after the tracking."""
+        target = Path(path)
+        if self.needs:
+            require(*self.needs, f"the {self.title}")
+        if self.suffixes and target.suffix.lower() not in self.suffixes:
+            raise ValueError(
+                f"the {self.title} cannot be named {path}; end it with {', '.join(self.suffixes)}"
+            )
+        if target.exists() and target.is_dir() == bool(self.suffix):
+            raise ValueError(f"{path} is {'a' if self.suffix else 'not a'} folder; choose another name")
 
 
 @contextmanager
@@ -55,6 +71,11 @@ def _benchmark_writer(
         yield write
 
 
+def _lazy(name: str) -> Writer:
+    """Drawing libraries are slow to import, and most runs need none."""
+    return lambda *arguments: getattr(import_module(f"keepsight.video.{name}"), f"{name}_writer")(*arguments)
+
+
 FORMATS = {
     "csv": Format("CSV", ".csv", csv_writer),
     "jsonl": Format("JSON Lines", ".jsonl", jsonl_writer),
@@ -68,17 +89,21 @@ FORMATS = {
     "got10k": Format("GOT-10k result", ".txt", _benchmark_writer, one_target=True),
     "vot": Format("VOT result", ".txt", partial(_benchmark_writer, marks_start=True), one_target=True),
 }
-_IMPLIED = {".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "cvat", ".csv": "csv", "": "csv"}
+OVERLAY = Format("overlay", ".mp4", _lazy("overlay"), pictures=True, suffixes=VIDEO_SUFFIXES)
+PLOT = Format("plot", ".png", _lazy("plot"), suffixes=(".png", ".svg", ".pdf"), needs=("matplotlib", "plot"))
+_IMPLIED = {".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "cvat"}
+_NOT_CSV = (".json", ".zip", ".xlsx", *VIDEO_SUFFIXES)
 
 
 def choose_format(name: str | None, path: AnyPath | None = None) -> Format:
-    """The format of that name, or else the only one that the path's suffix can mean."""
+    """The format of that name, or else the one that the path's suffix implies, or else CSV."""
     suffix = Path(path).suffix.lower() if path else ""
-    if name is None and suffix not in _IMPLIED:
+    if name is None and suffix in _NOT_CSV:
         raise ValueError(
-            f"the name {path} does not say which format to write; add --format, with one of {', '.join(FORMATS)}"
+            f"the name {path} does not say which format to write; "
+            f"add --format, with one of {', '.join(FORMATS)}"
         )
-    chosen = FORMATS.get((name or _IMPLIED[suffix]).lower())
+    chosen = FORMATS.get((name or _IMPLIED.get(suffix, "csv")).lower())
     if chosen is None:
         raise ValueError(f"unknown format {name!r}; expected one of {', '.join(FORMATS)}")
     if path is None and not chosen.text:
@@ -102,18 +127,18 @@ def render(
     results: Iterable[TrackResult], video: AnySource, path: AnyPath, *, overwrite: bool = False
 ) -> None:
     """Write the video with its boxes drawn in, from the first result's frame to the last's."""
-    from keepsight.video.overlay import overlay_writer
-    from keepsight.video.writer import check_video_name
+    _write_all(OVERLAY, results, open_video(video), path, overwrite)
 
-    check_video_name(path)
-    _write_all(
-        Format("overlay", ".mp4", overlay_writer, pictures=True), results, open_video(video), path, overwrite
-    )
+
+def plot(results: Iterable[TrackResult], video: AnySource, path: AnyPath, *, overwrite: bool = False) -> None:
+    """Chart each target's path and confidence."""
+    _write_all(PLOT, results, open_video(video), path, overwrite)
 
 
 def _write_all(
     chosen: Format, results: Iterable[TrackResult], video: Video, path: AnyPath, overwrite: bool
 ) -> None:
+    chosen.check(path)
     target = check_output(path, overwrite, video.inputs)
     with (
         atomic(target) if chosen.suffix else nullcontext(target) as draft,

@@ -12,7 +12,8 @@ def label_studio_document(tracks: Tracks) -> Iterator[str]:
     """Frames count from 1, boxes are in percent, and the last box before a gap is not `enabled`."""
     count, duration = tracks.extent()
     sides = tracks.source.size * 2
-    yield f'[{{"data": {json.dumps({"video": PurePath(tracks.source.name).name})}, "annotations": [{{"result": ['
+    data = json.dumps({"video": PurePath(tracks.source.name).name})
+    yield f'[{{"data": {data}, "annotations": [{{"result": ['
     for place, (target, label) in enumerate(sorted(tracks.labels.items())):
         region = {"id": f"target{target}", "type": "videorectangle", "from_name": "box", "to_name": "video"}
         value = {"labels": [label or UNLABELLED], "framesCount": count, "duration": round(duration, 6)}

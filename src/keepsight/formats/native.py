@@ -63,7 +63,7 @@ def has_tracked_rows(path: AnyPath) -> bool:
 
 def write_keyframes(path: AnyPath, keyframes: Iterable[Keyframe]) -> None:
     """Replace the file in one step. Boxes read back exactly."""
-    rows = [
+    rows: list[Sequence[float | str | None]] = [
         (k.frame, k.id, k.label, *(k.box or [None] * 4), k.box is not None)
         for k in sorted(keyframes, key=lambda keyframe: (keyframe.frame, keyframe.id))
     ]

@@ -21,7 +21,7 @@ def parse_number(text: str) -> float | None:
 
 
 def parse_box(text: str) -> Box:
-    """Four numbers between commas, semicolons or spaces. With the last two, a comma may be a decimal comma."""
+    """Four numbers between commas, semicolons or spaces. With the last two, decimal commas are allowed."""
     bare = plain(text).strip("()[]{}'\" ,;")
     if ";" in bare:
         readings = [bare.split(";")]

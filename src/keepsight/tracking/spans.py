@@ -1,7 +1,7 @@
 """The stretches between a target's keyframes. Each is tracked on its own, from each end that has a box."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -39,3 +39,17 @@ def spans(keyframes: Iterable[Keyframe], stop: int, start: int = 0) -> list[Span
         for (left, before), (right, after) in pairwise([(start - 1, None), *marks, (stop, None)])
         if max(left + 1, start) < min(right, stop)
     ]
+
+
+def overlapping(todo: list[Span]) -> Iterator[list[Span]]:
+    """Groups of spans that share frames, in order."""
+    group: list[Span] = []
+    reach = 0
+    for span in sorted(todo, key=lambda span: span.start):
+        if group and span.start >= reach:
+            yield group
+            group = []
+        group.append(span)
+        reach = max(reach, span.stop)
+    if group:
+        yield group

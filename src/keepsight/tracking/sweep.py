@@ -1,7 +1,7 @@
 """Carrying trackers along a video. All the targets in a sweep share one decode."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +13,7 @@ from keepsight.trackers.base import Tracker, update_all
 from keepsight.tracking.keyframes import Keyframe
 from keepsight.tracking.merge import Estimate, merged
 from keepsight.tracking.multi import NewTracker, tracker_maker
-from keepsight.tracking.spans import Span, spans
+from keepsight.tracking.spans import Span, overlapping, spans
 from keepsight.video.prefetch import prefetched
 from keepsight.video.source import Frames, Source, Still, Video, VideoFrame
 
@@ -134,7 +134,7 @@ def track_frames(
     # Frames that are only tracked backwards need not be decoded again.
     needed = first if pictures else min((span.start - 1 for span in todo if span.before), default=ENDLESS)
     coming, current = deque(sorted(todo, key=lambda span: span.start)), list[Span]()
-    rewinds = deque(_overlapping([span for span in todo if span.after]))
+    rewinds = deque(overlapping([span for span in todo if span.after]))
 
     with closing(Spool[Estimate]()) as backward, closing(_timeline(source, first, needed, stop)) as timeline:
         for index, time, frame in timeline:
@@ -179,20 +179,6 @@ def _timeline(
     if start < (ENDLESS if stop is None else stop):
         with closing(_ahead(source, source.frames(start, stop))) as frames:
             yield from ((frame.index, frame.time, frame) for frame in frames)
-
-
-def _overlapping(todo: list[Span]) -> Iterator[list[Span]]:
-    """Groups of spans that share frames, in order."""
-    group: list[Span] = []
-    reach = 0
-    for span in sorted(todo, key=lambda span: span.start):
-        if group and span.start >= reach:
-            yield group
-            group = []
-        group.append(span)
-        reach = max(reach, span.stop)
-    if group:
-        yield group
 
 
 def _ahead(source: Source, frames: Frames) -> Frames:

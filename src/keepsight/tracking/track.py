@@ -110,7 +110,8 @@ def frame_number(source: Source, moment: Moment, may_exceed: bool = False) -> in
     if isinstance(source, Video) and not may_exceed and source.count(index + 1) <= index:
         last = len(source) - 1
         raise ValueError(
-            f"{moment} is past the end of {source.name}, whose last frame is {last}, at {source.time_of(last):.3f}s"
+            f"{moment} is past the end of {source.name}, "
+            f"whose last frame is {last}, at {source.time_of(last):.3f}s"
         )
     return index
 

@@ -14,6 +14,7 @@ from keepsight.video.source import Video as Video
 from keepsight.video.source import VideoFrame as VideoFrame
 
 AnySource = Source | AnyPath | int | Iterable[Frame]
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")  # that can be written
 DEFAULT_RATE = 30.0  # frames a second, for pictures that carry no times
 DEFAULT_TIMEOUT = 10.0  # seconds of silence after which a stream counts as dead
 

@@ -86,7 +86,7 @@ def _lettering(text: str, height: int) -> NDArray[np.float32]:
     margin = height // 4
     image = Image.new("L", (round(font(height).getlength(text)) + 2 * margin, height + margin))
     ImageDraw.Draw(image).text((margin, 0), text, 255, font(height))
-    return np.asarray(image, np.float32) / 255
+    return (np.asarray(image) / 255).astype(np.float32)
 
 
 @lru_cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import av
 from av.container import InputContainer
@@ -10,8 +10,12 @@ from av.container import InputContainer
 from keepsight.jobs import core_count
 from keepsight.video.source import MOST_PIXELS, check_size
 
+NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS
 DECODER_THREADS = 4  # more would only hold more frames
-Packet: TypeAlias = av.Packet  # type: ignore[type-arg]  # generic only in its stubs
+if TYPE_CHECKING:
+    Packet = av.Packet[Any]
+else:
+    Packet = av.Packet  # generic only in its stubs
 
 
 def open_container(
@@ -65,5 +69,6 @@ def decode(stream: av.VideoStream, packet: Packet | None) -> list[av.VideoFrame]
 
 
 def frame_rate(stream: av.VideoStream) -> float:
-    timeless = stream.container.format.flags & av.format.Flags.no_timestamps.value  # its average is made up
+    """A bare stream, which has no timestamps, has only a made-up average."""
+    timeless = stream.container.format.flags & NO_TIMESTAMPS
     return float((None if timeless else stream.average_rate) or stream.guessed_rate or 30)

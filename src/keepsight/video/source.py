@@ -76,6 +76,9 @@ class Video(Source):
     def __len__(self) -> int:
         return self.count()
 
+    def __bool__(self) -> bool:
+        return True  # without counting
+
     def time_of(self, index: int) -> float:
         return index / self.rate
 

@@ -10,6 +10,7 @@ import av
 from keepsight.features.picture import Frame
 from keepsight.files import AnyPath, check_output
 from keepsight.jobs import core_count
+from keepsight.video import VIDEO_SUFFIXES
 from keepsight.video.canvas import Canvas
 from keepsight.video.container import DECODER_THREADS, Packet
 from keepsight.video.file import VideoFile
@@ -18,14 +19,8 @@ from keepsight.video.sound import Sound
 from keepsight.video.source import Source
 
 CLOCK = Fraction(1, 90_000)  # seconds
-CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # No B-frames, so that each packet's duration is known when the next one arrives.
 ENCODER_OPTIONS = {"preset": "superfast", "crf": "21", "bf": "0"}
-
-
-def check_video_name(path: AnyPath) -> None:
-    if Path(path).suffix.lower() not in CONTAINERS:
-        raise ValueError(f"cannot write a video named {path}; end its name with {', '.join(CONTAINERS)}")
 
 
 class VideoWriter:
@@ -37,7 +32,8 @@ class VideoWriter:
     def __init__(
         self, path: AnyPath, rate: float = 30.0, *, sound_from: Source | None = None, overwrite: bool = False
     ) -> None:
-        check_video_name(path)
+        if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
+            raise ValueError(f"a video cannot be named {path}; end it with {', '.join(VIDEO_SUFFIXES)}")
         self._path = check_output(path, overwrite, () if sound_from is None else sound_from.inputs)
         self._rate, self._source = rate, sound_from
         self._resources = ExitStack()
@@ -68,7 +64,7 @@ class VideoWriter:
 
     def _open(self, first: av.VideoFrame) -> av.VideoStream:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        kind = CONTAINERS[self._path.suffix.lower()]
+        kind = {".mkv": "matroska", ".mov": "mov"}.get(self._path.suffix.lower(), "mp4")
         options = {} if kind == "matroska" else {"movflags": "faststart"}
         self._container = self._resources.enter_context(
             av.open(f"file:{self._path.absolute()}", "w", kind, container_options=options)

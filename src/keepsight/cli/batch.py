@@ -1,0 +1,55 @@
+"""`keepsight batch`."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+from keepsight.cli.options import tracker_options
+from keepsight.cli.video_options import add_rate_option, add_tracking_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "jobs",
+        type=Path,
+        metavar="JOBS.csv",
+        help="a row for each job, with the columns video, and x,y,width,height or box or keyframes; "
+        "optionally label, at, start, end, output and render",
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FOLDER", help="default: JOBS-results, beside the list"
+    )
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="processes to use (default: one for each core)"
+    )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which shares the files"
+    )
+    add_rate_option(parser)
+    add_tracking_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from keepsight.tracking.batch import batch
+
+    folder = arguments.output or arguments.jobs.with_name(f"{arguments.jobs.stem}-results")
+    same = "format", "smooth", "fps", "overwrite", "workers", "scheduler", "tracker"
+    options = {name: getattr(arguments, name) for name in same} | tracker_options(arguments)
+    count = Counter[str]()
+    for report in batch(arguments.jobs, folder, progress=True, **options):
+        count["failed" if report.error else "tracked" if report.summary else "done before"] += 1
+        if report.summary:
+            count.update(frames=report.summary.frames, lost=report.summary.lost)
+        if report.error:
+            place = f"{arguments.jobs} line {report.line}: "
+            reason = " ".join(str(report.error).removeprefix(place).splitlines()) or repr(report.error)
+            tqdm.write(f"keepsight: {place}{reason}", sys.stderr)
+    print(
+        f"{count['tracked']} tracked ({count['frames']} frames, {count['lost']} lost), "
+        f"{count['done before']} done before, {count['failed']} failed; results are in {folder}",
+        file=sys.stderr,
+    )
+    return 1 if count["failed"] else 0
