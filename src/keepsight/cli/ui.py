@@ -1,0 +1,58 @@
+"""`keepsight ui`."""
+
+import argparse
+import signal
+import sys
+import threading
+import webbrowser
+from contextlib import closing
+from pathlib import Path
+
+from keepsight.cli.options import add_tracker_options
+from keepsight.cli.video_options import add_rate_option
+from keepsight.extras import require
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("video", metavar="VIDEO", help="a video file or a folder of images")
+    parser.add_argument(
+        "--keyframes",
+        type=Path,
+        metavar="FILE",
+        help="the work is saved in it, and exports go beside it (default: VIDEO.keyframes.csv)",
+    )
+    parser.add_argument("--no-browser", action="store_true", help="only print the link")
+    parser.add_argument("--port", type=int, default=0, help="the port on 127.0.0.1 (default: any free one)")
+    add_rate_option(parser)
+    parser.add_argument(
+        "--tracker",
+        default="hybrid",
+        metavar="NAME",
+        help="the tracker to start with: hybrid (the default), traca or stp",
+    )
+    add_tracker_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    for module in "flask", "waitress":
+        require(module, "ui", "keepsight ui")
+    from keepsight.web.choice import Choice
+    from keepsight.web.server import Server
+    from keepsight.web.session import Session
+
+    choice = Choice(
+        arguments.tracker,
+        arguments.preset,
+        tuple(arguments.set),
+        arguments.model and Path(arguments.model),
+        arguments.device,
+    )
+    with closing(Session(arguments.video, arguments.keyframes, choice, arguments.fps)) as session:
+        server = Server(session, arguments.port)
+        for ending in signal.SIGINT, signal.SIGTERM:  # end in order, so that a half-written export is removed
+            signal.signal(ending, signal.default_int_handler)
+        print(server.link, flush=True)
+        print(f"Open this link. Work is saved in {session.keyframe_path}. Ctrl-C ends.", file=sys.stderr)
+        if not arguments.no_browser:  # on a thread, because a text browser returns only when it is closed
+            threading.Thread(target=webbrowser.open, args=[server.link_for_one_use()], daemon=True).start()
+        server.run()

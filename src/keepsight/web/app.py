@@ -1,0 +1,101 @@
+"""The routes, and the guards in front of them."""
+
+import mimetypes
+import secrets
+from typing import Any
+
+from flask import Flask, Response, abort, jsonify, redirect, request, send_file
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from keepsight.web.errors import EXPECTED, explained
+from keepsight.web.session import Session
+
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")  # on any port, as a forwarded one may differ
+LARGEST_REQUEST = 16 * 1024  # bytes
+LARGEST_SHRINK = 16
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
+    """Everything lies under /`token`/. Each of `tickets` leads there once.
+
+    The token is in the path because a cookie would also be sent to every other port of this machine.
+    """
+    for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+        mimetypes.add_type(kind, suffix)  # Windows takes these from a registry that may be wrong
+    app = Flask(__name__, static_url_path=f"/{token}/static")
+
+    @app.before_request
+    def guard() -> ResponseReturnValue | None:
+        host = request.headers.get("Host", "").lower()
+        name, _, port = host.rpartition(":")
+        if (name if port.isdigit() else host) not in LOOPBACK_NAMES:
+            abort(403, "keepsight answers only at 127.0.0.1 or localhost")
+        given = request.path.split("/")[1]
+        if given in tickets:
+            tickets.discard(given)
+            return redirect(f"/{token}/")
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            abort(403, "open the whole link that `keepsight ui` printed; each run has a new one")
+        return None
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        return response
+
+    @app.errorhandler(Exception)
+    def refuse(error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            message, status = str(error.description), error.code
+        else:
+            message, status = explained(error), 400 if isinstance(error, EXPECTED) else 500
+        return Response(message.encode(errors="replace"), status, mimetype="text/plain")
+
+    @app.get(f"/{token}/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get(f"/{token}/video")
+    def video() -> dict[str, Any]:
+        return session.describe()
+
+    @app.get(f"/{token}/frames/<int:index>")
+    def frame(index: int) -> Response:
+        shrink = min(max(request.args.get("shrink", 1, int), 1), LARGEST_SHRINK)
+        return Response(session.pictures.jpeg(index, shrink), mimetype="image/jpeg")
+
+    @app.post(f"/{token}/frames/<int:index>/behind")
+    def look_behind(index: int) -> Response:
+        session.pictures.look_behind(index)
+        return jsonify()
+
+    @app.get(f"/{token}/report")
+    def report() -> dict[str, Any]:
+        return session.report(request.args.get("since", 0, int))
+
+    @app.post(f"/{token}/actions/<action>")
+    def act(action: str) -> Response:
+        fields = request.get_json()
+        if not isinstance(fields, dict):
+            raise ValueError("expected a JSON object")
+        session.act(action, fields)
+        return jsonify()
+
+    @app.get(f"/{token}/plans/<format>")
+    def plan(format: str) -> dict[str, str]:
+        return session.plan(format)
+
+    @app.get(f"/{token}/exports/<int:number>")
+    def download(number: int) -> Response:
+        if number >= len(session.exporter.finished):
+            abort(404, "there is no such export")
+        return send_file(session.exporter.finished[number], as_attachment=True)
+
+    return app

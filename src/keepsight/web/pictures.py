@@ -1,0 +1,83 @@
+"""Frames as JPEG, by number. Video decodes only forwards, so recent frames are kept for steps back."""
+
+import io
+import threading
+from contextlib import closing
+
+from PIL import Image
+
+from keepsight.video.source import Reader, Still, Video
+
+KEPT_BYTES = 150 * 2**20
+MOST_KEPT = 48  # frames
+LOOK_BEHIND = 12  # frames before the one on show that should be ready
+QUALITY = 90
+
+
+class Pictures:
+    """One decoder follows the user, and a second prepares steps back, so that a jump never waits for it."""
+
+    def __init__(self, video: Video) -> None:
+        self._video = video
+        self._reader = Reader(video)
+        self._reading = threading.Lock()
+        self._looking_behind = threading.Lock()
+        self._changed = threading.Condition()
+        self._kept: dict[int, Still] = {}
+        self._capacity = max(4, min(MOST_KEPT, KEPT_BYTES // (video.size[0] * video.size[1] * 3 // 2)))
+        self._coming = range(0)  # what the second decoder is making
+        self._latest = 0
+
+    def jpeg(self, index: int, shrink: int = 1) -> bytes:
+        """Frame `index`, with each side divided by `shrink`."""
+        width, height = (max(1, side // shrink) for side in self._video.size)
+        file = io.BytesIO()
+        Image.fromarray(self._picture(index).rgb((width, height))).save(file, "JPEG", quality=QUALITY)
+        return file.getvalue()
+
+    def look_behind(self, index: int) -> None:
+        """Have the frames just before `index` ready. It gives up if the user moves away."""
+        self._video.check_index(index)
+        with self._looking_behind:
+            near = range(index - 1, max(index - min(LOOK_BEHIND, self._capacity // 4), 0) - 1, -1)
+            last = next((frame for frame in near if frame not in self._kept), None)
+            if last is None:
+                return
+            first = max(last + 1 - self._capacity // 2, self._video.entry_before(last))
+            self._announce(range(first, last + 1))
+            try:
+                with closing(self._video.frames(first, last + 1)) as frames:
+                    for frame in frames:
+                        if abs(self._latest - index) > self._capacity:
+                            return
+                        self._keep(frame.index, frame.picture)
+            finally:
+                self._announce(range(0))
+
+    def close(self) -> None:
+        with self._reading:
+            self._reader.close()
+
+    def _picture(self, index: int) -> Still:
+        self._video.check_index(index)
+        with self._changed:
+            self._latest = index
+            self._changed.wait_for(lambda: index in self._kept or index not in self._coming)
+            if index in self._kept:
+                return self._kept[index]
+        with self._reading:
+            picture = self._reader.read(index).picture
+        self._keep(index, picture)
+        return picture
+
+    def _keep(self, index: int, picture: Still) -> None:
+        with self._changed:
+            self._kept[index] = picture
+            if len(self._kept) > self._capacity:
+                del self._kept[max(self._kept, key=lambda frame: abs(frame - self._latest))]
+            self._changed.notify_all()
+
+    def _announce(self, coming: range) -> None:
+        with self._changed:
+            self._coming = coming
+            self._changed.notify_all()

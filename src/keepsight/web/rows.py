@@ -1,0 +1,55 @@
+"""One target's results as an array, with a note of which rows a page has yet to see."""
+
+import base64
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepsight.geometry import Box
+from keepsight.result import TrackResult
+from keepsight.video.source import Video
+
+# A row is x, y, width, height, confidence and one of these kinds; static/state.js has the same list.
+UNTRACKED, PRESENT, LOST, KEYFRAME, ABSENT = range(5)
+COLUMNS = 6
+BLOCK = 1024  # rows turned into objects at once
+
+
+class Rows:
+    def __init__(self, frames: int) -> None:
+        self.values = np.zeros((frames, COLUMNS))  # 64-bit, so that an export equals the command's
+        self._revisions = np.zeros(frames, np.uint32)
+
+    def put(self, result: TrackResult, revision: int) -> None:
+        kind = ((LOST, PRESENT), (ABSENT, KEYFRAME))[result.keyframe][bool(result.present)]
+        self.values[result.frame] = *result.box, result.confidence, kind
+        self._revisions[result.frame] = revision
+
+    def fill(self, start: int, stop: int, values: NDArray[np.float64] | None, revision: int) -> None:
+        """With no `values`, the frames become untracked."""
+        self.values[start:stop] = UNTRACKED if values is None else values
+        self._revisions[start:stop] = revision
+
+    def changes(self, since: int) -> dict[str, Any] | None:
+        changed = np.flatnonzero(self._revisions > since)
+        if not changed.size:
+            return None
+        rows = self.values[changed[0] : changed[-1] + 1].astype("<f4")
+        return {"first": int(changed[0]), "rows": base64.b64encode(rows.tobytes()).decode()}
+
+
+def results_of(
+    values: NDArray[np.float64], video: Video, first: int, target: int, label: str = ""
+) -> Iterator[TrackResult]:
+    """The tracked rows of `values`, which begins at frame `first`."""
+    for start in range(0, len(values), BLOCK):
+        for frame, (*box, confidence, kind) in enumerate(
+            values[start : start + BLOCK].tolist(), first + start
+        ):
+            if kind != UNTRACKED:
+                present, given = kind in (PRESENT, KEYFRAME), kind in (KEYFRAME, ABSENT)
+                yield TrackResult(
+                    Box(*box), confidence, present, frame, video.time_of(frame), target, label, given
+                )

@@ -1,0 +1,130 @@
+// Which frame is on the screen. Pictures come from the server by number, so they are the tracker's own.
+
+import { clamp, toast } from "./dom.js";
+import { request } from "./server.js";
+import { change, lastFrame, onChange, rowOf, selectedTarget, state } from "./state.js";
+import * as view from "./view.js";
+
+const LOOK_BEHIND = 12; // frames that the server is asked to have ready for steps back
+const SETTLE_MS = 150;
+const BUFFERED = 6; // pictures fetched ahead of the clock while playing
+const PLAYING_DETAIL = 0.6; // picture pixels per screen pixel that are enough in motion
+
+let shownShrink = 1;
+let loading = false;
+let settleTimer;
+let playback = null;
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const nextPaint = () => new Promise(requestAnimationFrame);
+
+/** The whole number by which the picture can shrink and keep `detail` pixels per screen pixel. */
+const shrinkFor = (detail) => clamp(Math.floor(1 / (view.scale() * devicePixelRatio * detail)), 1, 16);
+
+async function fetchPicture(frame, shrink) {
+  return (await request(`frames/${frame}?shrink=${shrink}`)).blob();
+}
+
+function show(frame, picture, shrink) {
+  const row = selectedTarget() && rowOf(selectedTarget(), frame);
+  if (frame !== state.frame && row?.present) view.reveal(row.box);
+  state.picture?.close();
+  shownShrink = shrink;
+  change({ frame, picture });
+}
+
+const isStale = () => !state.picture || state.frame !== state.wanted || shownShrink > shrinkFor(1);
+
+/** One request at a time, always for the latest wish, so a fast scrub builds no backlog. */
+async function catchUp() {
+  if (loading || state.playing || !state.connected || !isStale()) return;
+  loading = true;
+  clearTimeout(settleTimer);
+  const [frame, shrink] = [state.wanted, shrinkFor(1)];
+  const steppingBack = frame < state.frame && state.frame - frame <= LOOK_BEHIND;
+  try {
+    const picture = await createImageBitmap(await fetchPicture(frame, shrink));
+    if (!state.playing) show(frame, picture, shrink);
+    settleTimer = setTimeout(prepareStepsBack, steppingBack ? 0 : SETTLE_MS);
+  } catch (error) {
+    toast(error.message, { error: true });
+    change({ wanted: state.frame });
+    await sleep(1000);
+  }
+  loading = false;
+  catchUp();
+}
+
+let preparing = false;
+
+async function prepareStepsBack() {
+  if (preparing || state.playing) return;
+  preparing = true;
+  await request(`frames/${state.frame}/behind`, { method: "POST" }).catch(() => {});
+  preparing = false;
+}
+
+export function seek(frame) {
+  playback = null;
+  change({ playing: false, wanted: clamp(Math.round(frame), 0, lastFrame()) });
+  catchUp();
+}
+
+export function pause() {
+  seek(state.frame);
+}
+
+/** The last frame that starts at or before `seconds`. */
+export function frameAt(seconds) {
+  let [low, high] = [0, lastFrame()];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (state.video.times[middle] <= seconds) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+export function play() {
+  playback = { first: state.wanted === lastFrame() ? 0 : state.wanted, ready: [], started: null };
+  change({ playing: true });
+  Promise.all([fillBuffer(playback), showInTime(playback)]).catch((error) => {
+    toast(error.message, { error: true });
+    pause();
+  });
+}
+
+/** The video's time now. The clock starts with the first picture, and never waits for another. */
+function clock({ first, started }) {
+  return state.video.times[first] + (started === null ? 0 : (performance.now() - started) / 1000);
+}
+
+async function fillBuffer(run) {
+  let frame = run.first;
+  while (playback === run) {
+    const shrink = shrinkFor(PLAYING_DETAIL);
+    const blob = await fetchPicture(frame, shrink);
+    run.ready.push({ frame, shrink, decoded: createImageBitmap(blob) });
+    run.started ??= performance.now();
+    if (frame === lastFrame()) return;
+    while (playback === run && run.ready.length >= BUFFERED) await sleep(10);
+    frame = Math.max(frame + 1, frameAt(clock(run))); // a slow machine or link drops frames
+  }
+}
+
+async function showInTime(run) {
+  while (playback === run) {
+    const due = run.ready.splice(0, run.ready.findLastIndex(({ frame }) => state.video.times[frame] <= clock(run)) + 1);
+    const pictures = await Promise.all(due.map(({ decoded }) => decoded));
+    if (due.length && playback === run) {
+      const { frame, shrink } = due.at(-1);
+      show(frame, pictures.pop(), shrink);
+      change({ wanted: frame });
+      if (frame === lastFrame()) pause();
+    }
+    for (const skipped of pictures) skipped.close();
+    await nextPaint();
+  }
+}
+
+onChange(catchUp); // a zoom or a larger window may need a sharper picture

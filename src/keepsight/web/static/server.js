@@ -1,0 +1,74 @@
+// Talks to the server. Addresses are relative, so each carries the token in the page's own path.
+
+import { toast } from "./dom.js";
+import { COLUMNS, change, state } from "./state.js";
+
+const BUSY_POLL_MS = 200;
+const IDLE_POLL_MS = 1500;
+
+export async function request(address, options) {
+  const response = await fetch(address, options).catch(() => null);
+  const connected = response !== null && response.status !== 403;
+  if (connected !== state.connected) change({ connected });
+  if (!connected) throw new Error("keepsight is not running.");
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+let queue = Promise.resolve();
+let pollTimer;
+
+/** Actions and reports go one at a time, so neither can overtake the other. */
+function inTurn(job) {
+  const done = queue.then(job);
+  queue = done.catch(() => {});
+  return done;
+}
+
+/** Resolves to whether the server did it. A refusal is shown to the user. */
+export function act(name, fields = {}) {
+  return inTurn(async () => {
+    try {
+      const headers = { "Content-Type": "application/json" };
+      await request(`actions/${name}`, { method: "POST", headers, body: JSON.stringify(fields) });
+      return true;
+    } catch (error) {
+      toast(error.message, { error: true });
+      return false;
+    } finally {
+      await fetchReport();
+    }
+  });
+}
+
+export const refresh = () => inTurn(fetchReport);
+
+async function fetchReport() {
+  clearTimeout(pollTimer);
+  try {
+    absorb(await (await request(`report?since=${state.server?.revision ?? 0}`)).json());
+  } catch (error) {
+    if (state.connected) toast(error.message, { error: true });
+  }
+  const busy = state.connected && (state.server?.tracking.state === "running" || state.server?.export.running);
+  pollTimer = setTimeout(refresh, busy ? BUSY_POLL_MS : IDLE_POLL_MS);
+}
+
+function absorb(report) {
+  if (report.notice && report.notice !== state.server?.notice) toast(report.notice);
+  const targets = new Map(report.targets.map((target) => [target.id, updated(target, report.revision)]));
+  const added = [...targets.keys()].find((id) => !state.targets.has(id));
+  const selected = added ?? (targets.has(state.selected) ? state.selected : [...targets.keys()].at(-1));
+  change({ server: report, targets, selected: selected ?? null });
+}
+
+/** A report holds only the rows that changed, as base64 of 32-bit floats. */
+function updated({ changes, ...fields }, revision) {
+  const target = state.targets.get(fields.id) ?? { rows: new Float32Array(state.video.times.length * COLUMNS) };
+  if (changes) {
+    const bytes = Uint8Array.from(atob(changes.rows), (letter) => letter.charCodeAt(0));
+    target.rows.set(new Float32Array(bytes.buffer), changes.first * COLUMNS);
+    target.revision = revision;
+  }
+  return Object.assign(target, fields);
+}

@@ -1,0 +1,51 @@
+// What the page knows, and the one way to have it drawn again.
+
+// One row per frame, as in web/rows.py: x, y, width, height, confidence, kind.
+export const COLUMNS = 6;
+export const Kind = { untracked: 0, present: 1, lost: 2, keyframe: 3, absent: 4 };
+
+const COLORS = ["#3ddba5", "#5cb8ff", "#e08cff", "#c5e84f", "#ff9ecb", "#5ee6f0", "#b0a4ff", "#e8c9a0"];
+
+export const state = {
+  video: null, // name, width, height, times
+  server: null, // its latest report: tracking, export, undo...
+  connected: true,
+  targets: new Map(), // id -> { id, label, keyframes, doubtful, rows, revision }
+  selected: null, // an id
+  adding: false, // the next box drawn starts a target
+  wanted: 0, // the frame asked for
+  frame: 0, // the frame on the screen: boxes are drawn and edited on this one
+  picture: null,
+  playing: false,
+  draft: null, // { id, frame, box } under the pointer, or on its way to the server
+};
+
+export const lastFrame = () => state.video.times.length - 1;
+export const selectedTarget = () => state.targets.get(state.selected);
+export const colorOf = (id) => COLORS[id % COLORS.length];
+export const nameOf = (target) => target.label || `Target ${target.id}`;
+
+export function rowOf(target, frame = state.frame) {
+  const [x, y, width, height, confidence, kind] = target.rows.subarray(frame * COLUMNS, (frame + 1) * COLUMNS);
+  const present = kind === Kind.present || kind === Kind.keyframe;
+  const given = kind === Kind.keyframe || kind === Kind.absent;
+  const absent = kind !== Kind.untracked && width === 0; // marked so here, or on a keyframe before or after
+  return { box: [x, y, width, height], confidence, kind, present, given, absent };
+}
+
+const painters = [];
+let scheduled = false;
+
+export function onChange(painter) {
+  painters.push(painter);
+}
+
+export function change(fields = {}) {
+  Object.assign(state, fields);
+  if (scheduled || !state.server) return;
+  scheduled = true;
+  requestAnimationFrame(() => {
+    scheduled = false;
+    for (const paint of painters) paint();
+  });
+}

@@ -1,0 +1,274 @@
+"""What the page asks of the server, without a browser."""
+
+import base64
+import io
+import shlex
+import sys
+import threading
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from footage import SIZE, ColorTracker, blue_box, decoded, number_in, picture, red_box
+from PIL import Image
+
+import keepsight
+from keepsight.cli.main import main
+from keepsight.web import keyfile, pictures
+from keepsight.web.choice import Choice
+from keepsight.web.exporter import OUTPUTS
+from keepsight.web.session import Session
+
+
+class Trackers:
+    """Stands in for `create`. It notes each frame that is tracked, and can hold the tracking or break it."""
+
+    def __init__(self):
+        self.frames, self.names, self.error = [], [], None
+        self.allowed = threading.Semaphore(10**6)
+
+    def __call__(self, name, **_):
+        self.names.append(name)
+        tracker = ColorTracker()
+        follow = tracker._follow
+
+        def noted(still):
+            assert self.allowed.acquire(timeout=30)
+            if self.error:
+                raise self.error
+            self.frames.append(number_in(still.rgb()))
+            return follow(still)
+
+        tracker._follow = noted
+        return tracker
+
+    def allow_only(self, steps):
+        self.allowed = threading.Semaphore(steps)
+
+    def allow_all(self):
+        self.allowed.release(10**4)
+
+
+@pytest.fixture
+def trackers(monkeypatch):
+    trackers = Trackers()
+    monkeypatch.setattr("keepsight.web.choice.create", trackers)
+    monkeypatch.setattr("keepsight.tracking.multi.create", trackers)
+    return trackers
+
+
+@pytest.fixture
+def start(trackers):
+    sessions = []
+    yield lambda *words, **options: sessions.append(Session(*words, **options)) or sessions[-1]
+    trackers.allow_all()
+    for session in sessions:
+        session.close()
+
+
+def until(session, holds):
+    deadline = time.monotonic() + 30
+    while not holds(report := session.report()):
+        assert time.monotonic() < deadline, report
+        time.sleep(0.005)
+    return report
+
+
+def settled(session):
+    return until(session, lambda r: r["tracking"]["state"] != "running" and not r["export"]["running"])
+
+
+def place(session, frame, box, target=0):
+    session.act("place", {"id": target, "frame": frame, "box": box and list(box)})
+
+
+def rows(target):
+    return np.frombuffer(base64.b64decode(target["changes"]["rows"]), "<f4").reshape(-1, 6)
+
+
+def exported(session, format):
+    session.act("export", {"format": format})
+    report = settled(session)["export"]
+    assert report["error"] is None
+    return Path(report["finished"][-1]["path"])
+
+
+def contents(path):
+    if path.is_dir():
+        return {file.relative_to(path): file.read_bytes() for file in path.rglob("*") if file.is_file()}
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+    return (
+        [(t, image.tobytes()) for t, image in decoded(path)] if path.suffix == ".mp4" else path.read_bytes()
+    )
+
+
+def test_only_the_neighbouring_spans_are_tracked_again(start, trackers, clip):
+    session = start(clip)
+    for frame in 10, 20, 30:
+        place(session, frame, red_box(frame))
+    before = settled(session)
+    trackers.frames.clear()
+    place(session, 20, red_box(20).scaled(1.5))
+    settled(session)
+    assert sorted(trackers.frames) == sorted(2 * [*range(11, 20), *range(21, 30)])
+    (changed,) = session.report(before["revision"])["targets"]
+    assert (changed["changes"]["first"], len(rows(changed))) == (11, 19)
+
+    trackers.frames.clear()
+    session.act("undo", {})
+    session.act("rename", {"id": 0, "label": "red"})
+    assert np.array_equal(rows(settled(session)["targets"][0]), rows(before["targets"][0]))
+    assert not trackers.frames
+
+
+def test_results_come_while_it_tracks_and_it_can_stop(start, trackers, clip):
+    session = start(clip)
+    trackers.allow_only(5)
+    place(session, 0, red_box(0))
+    report = until(session, lambda report: report["tracking"]["done"] == 5)
+    assert report["tracking"] == {"state": "running", "done": 5, "total": 59, "error": None}
+    assert np.count_nonzero(rows(report["targets"][0])[:, 5]) == 6
+    session.act("stop", {})
+    trackers.allow_all()
+    time.sleep(0.3)
+    assert session.report()["tracking"]["state"] == "stopped"
+    assert len(trackers.frames) <= 6
+    assert len(exported(session, "csv").read_text().splitlines()) == 61
+    assert trackers.frames == list(range(1, 60))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_edits_in_quick_succession_end_as_the_library_would(start, clip, seed):
+    session, random = start(clip), np.random.default_rng(seed)
+    for frame, target, kind in random.integers(0, (40, 3, 8), (30, 3)).tolist():
+        if kind < 4:
+            session.act(["undo", "redo", "remove", "delete"][kind], {"id": target, "frame": frame})
+        else:
+            place(session, frame, None if kind == 4 else [red_box, blue_box][target % 2](frame), target)
+        time.sleep(random.random() / 100)
+    place(session, 5, red_box(5))
+    ours = exported(session, "csv")
+    keepsight.export(
+        keepsight.track(clip, keyframes=session.keyframe_path), clip, clip.with_name("library.csv")
+    )
+    assert ours.read_text() == clip.with_name("library.csv").read_text()
+
+
+@pytest.mark.parametrize("format", OUTPUTS)
+def test_each_export_equals_that_of_the_command_shown(start, trackers, tmp_path, format):
+    folder = tmp_path / "it's a $folder"
+    folder.mkdir()
+    for index in range(8):
+        Image.fromarray(picture(index, hidden=[4])).save(folder / f"{index}.png")
+    session = start(folder, fps=12.5)
+    place(session, 2, red_box(2).scaled(1.01))
+    place(session, 6, None)
+    session.act("rename", {"id": 0, "label": "<a> & b"})
+    plan = session.plan(format)
+    path = exported(session, format)
+    assert str(path) == plan["path"]
+    ours = contents(path)
+    path.rename(tmp_path / "ours")
+    words = [word.strip('"') for word in shlex.split(plan["command"], posix=sys.platform != "win32")]
+    assert main(words[1:]) == 0
+    assert ours == contents(path)
+
+
+def test_exports_overwrite_nothing_and_a_cancelled_one_leaves_nothing(start, trackers, clip):
+    session = start(clip)
+    (theirs := Path(session.plan("csv")["path"])).write_text("theirs")
+    trackers.allow_only(0)
+    place(session, 0, red_box(0))
+    session.act("export", {"format": "yolo"})
+    session.act("cancel", {})
+    trackers.allow_all()
+    made = {exported(session, "csv"), exported(session, "csv")}
+    assert set(clip.parent.iterdir()) == {clip, theirs, session.keyframe_path, *made}
+    assert len(made) == 2
+    assert theirs.read_text() == "theirs"
+
+
+def test_a_failing_tracker_is_reported_and_can_be_tried_again(start, trackers, clip):
+    session = start(clip)
+    trackers.error = ValueError("out of order")
+    place(session, 0, red_box(0))
+    assert settled(session)["tracking"]["error"] == "out of order"
+    session.act("export", {"format": "csv"})
+    assert settled(session)["export"]["error"] == "out of order"
+    trackers.error = None
+    session.act("resume", {})
+    assert settled(session)["tracking"] == {"state": "done", "done": 59, "total": 59, "error": None}
+
+
+def test_choosing_a_tracker_tracks_again_with_it(start, trackers, clip):
+    session = start(clip, choice=Choice(preset="fast", settings=(("redetect", False), ("sizes", [1, 2]))))
+    place(session, 0, red_box(0))
+    settled(session)
+    session.act("choose", {"tracker": "stp"})
+    settled(session)
+    assert (trackers.names[-1], len(trackers.frames)) == ("stp", 2 * 59)
+    assert "--tracker stp --format" in session.plan("csv")["command"]
+    session.act("choose", {"tracker": "hybrid"})
+    assert "--tracker hybrid --preset fast --set redetect=false" in session.plan("csv")["command"]
+
+
+def test_a_users_own_file_is_continued_and_its_original_kept(start, clip):
+    original = (
+        "Boxes from Monday\r\nFrame;X;Y;Width;Height;Keyframe\r\n3;13,5;30;20;16;1\r\n4;14;30;20;16;0\r\n"
+    )
+    (path := clip.with_name("mine.csv")).write_bytes(original.encode())
+    session = start(clip, path)
+    assert settled(session)["targets"][0]["keyframes"] == [3]
+    assert path.read_bytes() == original.encode()
+    place(session, 9, red_box(9))
+    assert [(k.frame, k.box.x) for k in keepsight.read_keyframes(path)] == [(3, 13.5), (9, 19)]
+    assert clip.with_name("mine.original.csv").read_bytes() == original.encode()
+    assert "mine.original.csv" in session.report()["notice"]
+    place(start(clip, path), 12, red_box(12))
+    assert len(list(clip.parent.iterdir())) == 3
+
+
+def test_edits_by_another_program_are_kept(start, clip):
+    one, other = start(clip), start(clip)
+    place(one, 1, red_box(1))
+    place(other, 2, red_box(2))
+    place(one, 3, red_box(3))
+    assert other.report()["targets"][0]["keyframes"] == [1, 2, 3]
+    one.keyframe_path.write_text("half an edit")
+    assert one.report()["file"]["error"]
+    with pytest.raises(ValueError, match=r"keyframes\.csv"):
+        place(one, 4, red_box(4))
+    assert one.keyframe_path.read_text() == "half an edit"
+
+
+def test_an_edit_that_cannot_be_saved_is_not_made(start, clip, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    session = start(clip)
+    place(session, 1, red_box(1))
+    monkeypatch.setattr(keyfile, "MOST_ROWS", 100)
+    with pytest.raises(ValueError, match="limit"):
+        place(session, 1, blue_box(1), None)
+    monkeypatch.setattr(keyfile, "write_keyframes", full_disk)
+    for edit in lambda: place(session, 2, red_box(2)), lambda: session.act("undo", {}):
+        with pytest.raises(OSError, match="No space"):
+            edit()
+    assert [target["keyframes"] for target in session.report()["targets"]] == [[1]]
+
+
+def test_pictures_are_exact_in_any_order_and_few_are_kept(start, clip, monkeypatch):
+    monkeypatch.setattr(pictures, "MOST_KEPT", 8)
+    shown = start(clip).pictures
+    for index in [*range(59, 30, -1), *np.random.default_rng(0).integers(0, 60, 30).tolist()]:
+        behind = threading.Thread(target=shown.look_behind, args=[min(index + 1, 59)])
+        behind.start()
+        image = Image.open(io.BytesIO(shown.jpeg(index)))
+        behind.join()
+        assert (image.size, number_in(np.asarray(image))) == (SIZE, index)
+        assert len(shown._kept) <= 8
+    assert Image.open(io.BytesIO(shown.jpeg(0, shrink=2))).size == (80, 48)
