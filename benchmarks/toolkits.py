@@ -1,6 +1,6 @@
 """Have the VOT and got10k toolkits run and score a tracker, and compare their figures with ours.
 
-Run it in an environment of its own that holds keepsight, `vot-toolkit` and `got10k`:
+Run it in an environment of its own that holds keepsight, `vot-toolkit==0.7.4` and `got10k`:
     python benchmarks/toolkits.py DATA [--tracker NAME]
 DATA holds `vot2017/`, `otb/` and `got10k/`. Nothing is downloaded. The exit status is 1 if they disagree.
 """
@@ -60,7 +60,7 @@ def through_trax(data: Path, names: list[str], tracker: str, work: Path) -> Iter
             *(e.by_sequence[name]["accuracy"] for e in ours),
             PIXEL_SLACK,
         )
-    # The toolkit's curve stops at its longest segment, and has two more entries at its start.
+    # The toolkit's curve stops at its longest segment, and has one more entry at its start.
     low, high = (min(length, len(curve) - 1) for length in dataset.eao_lengths)
     eaos = (e.curves["eao"][1][low - 1 : high].mean() for e in ours)
     yield f"VOT EAO, lengths {low}-{high}", np.mean(curve[low : high + 1]), *eaos, PIXEL_SLACK

@@ -1,5 +1,9 @@
 """Tiny data sets in each layout, and trackers whose results can be worked out by hand."""
 
+import os
+import time
+from contextlib import suppress
+
 import numpy as np
 from PIL import Image
 
@@ -80,3 +84,17 @@ class Exact(Still):
             return Result(self.box, 0.1, False)
         self.box = Box(columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
         return Result(self.box, 0.9, True)
+
+
+class Stalling(Exact):
+    """The first one to start writes its process id to `marker`, and hangs."""
+
+    def __init__(self, marker):
+        self.marker = marker
+
+    def init(self, frame, box):
+        with suppress(FileExistsError):
+            with self.marker.open("x") as file:
+                file.write(str(os.getpid()))
+            time.sleep(120)
+        super().init(frame, box)

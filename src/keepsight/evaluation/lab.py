@@ -61,6 +61,8 @@ def evaluate_all(
     `workers` of None is one for each core."""
     dataset = narrowed(dataset, sequences, protocol)
     entries = _entries(trackers)
+    if entries and dataset.sequences and all(sequence.frames is None for sequence in dataset):
+        raise ValueError(f"{dataset.name} has ground truth but no frames, so it can only score result files")
     threads = max((entry.threads for entry in entries), default=1)
     if not all(entry.portable for entry in entries):
         if scheduler is not None or (workers or 1) > 1:

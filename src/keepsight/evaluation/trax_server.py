@@ -25,7 +25,8 @@ def serve(tracker: Any, name: str) -> None:
             if request.type == trax.TraxStatus.INITIALIZE:
                 region = request.objects[0][0]
                 is_box = region.type == trax.Region.RECTANGLE
-                box = start_box(region.bounds() if is_box else tuple(x for point in region for x in point))
+                values = region.bounds() if is_box else [x for point in region for x in point]
+                box = start_box(tuple(round(x, 3) for x in values))  # undoes TraX's single precision
                 tracker.init(frame, box)
                 notes = {}
             else:

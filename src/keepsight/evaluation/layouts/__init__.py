@@ -6,7 +6,7 @@ from keepsight.evaluation.layouts import common, got10k, lasot, otb, own, uav123
 from keepsight.evaluation.sequence import Dataset
 from keepsight.files import AnyPath
 
-_LAYOUTS = uav123, got10k, otb, lasot, vot, own  # the most particular first
+_LAYOUTS = uav123, got10k, own, otb, lasot, vot  # the most particular first
 
 
 def load(path: AnyPath, *, subset: str | None = None, truth: AnyPath | None = None) -> Dataset:

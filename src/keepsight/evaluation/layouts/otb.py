@@ -43,7 +43,8 @@ def _native_files(root: Path) -> dict[str, Path]:
 
 def _bare_files(root: Path) -> dict[str, Path]:
     """Ground truth without its footage, as `NAME.txt`."""
-    return {path.stem: path for path in sorted(root.glob("*.txt")) if path.stem in _NAMES}
+    files = {path.stem: path for path in sorted(root.glob("[!.]*.txt"))}
+    return files if _NAMES & files.keys() else {}
 
 
 def _sequence(name: str, path: Path) -> Sequence:
