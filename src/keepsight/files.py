@@ -15,7 +15,12 @@ def check_output(path: AnyPath, overwrite: bool = False, inputs: Iterable[AnyPat
     A folder is in the way only if it holds something, and a device or pipe never is.
     """
     target = Path(path)
-    if not target.exists():
+    nearest = next((place for place in (target, *target.absolute().parents) if place.exists()), target)
+    if not os.access(nearest, os.W_OK) or (nearest != target and not nearest.is_dir()):
+        raise ValueError(
+            f"{target} cannot be written: {nearest} is read-only, or no folder; choose another place"
+        )
+    if nearest != target:
         return target
     if any(Path(source).exists() and target.samefile(source) for source in inputs):
         raise ValueError(f"{target} is an input; choose another name for the output")

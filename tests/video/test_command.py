@@ -89,6 +89,7 @@ def test_insight_is_drawn_only_when_asked_for(command, clip):
         (["clip.mp4", "--keyframes", "gone.csv"], "gone.csv"),
         (["clip.mp4", "--box", BOX, "-o", "a.mp4", "--format", "csv", "--render", "a.mp4"], "two outputs"),
         (["clip.mp4", "--box", BOX, "-o", "new.csv", "--render", "a.gif"], "end it with .mp4"),
+        (["clip.mp4", "--box", BOX, "-o", "new.csv", "--render", "mine.csv/a.mp4"], "cannot be written"),
         (["clip.mp4", "--box", BOX, "-o", "a.json"], "add --format"),
         (["clip.mp4", "--box", BOX, "--format", "yolo"], "give it a name with -o"),
         (["clip.mp4", "--box", BOX, "--format", "voc"], "unknown format 'voc'"),

@@ -1,7 +1,7 @@
 """Carrying trackers along a video. All the targets in a sweep share one decode."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -28,7 +28,7 @@ class TrackedFrame:
     time: float
     results: Sequence[TrackResult]
     picture: Still | None = None
-    insights: Sequence[Insight] = ()
+    insights: Mapping[int, Insight] = field(default_factory=dict)
 
     @property
     def shown(self) -> Still:
@@ -164,7 +164,7 @@ def track_frames(
                 time,
                 sorted(results, key=lambda result: result.id),
                 frame.picture if frame and pictures else None,
-                [estimate.insight for estimate in found.values() if estimate.insight],
+                {target: estimate.insight for target, estimate in found.items() if estimate.insight},
             )
 
 

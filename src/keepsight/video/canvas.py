@@ -1,5 +1,6 @@
 """Drawing on a frame's YUV planes, so that only the pixels drawn on are ever converted."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 import av
@@ -14,6 +15,7 @@ from keepsight.video.decoded import DecodedStill, plane_pixels, yuv_to_rgb
 from keepsight.video.source import Still
 
 Color = tuple[int, int, int]
+SYSTEM_FONTS = "Arial Unicode.ttf", "msyh.ttc", "DejaVuSans.ttf", "NotoSans-Regular.ttf", "arial.ttf"
 
 
 class Canvas:
@@ -77,15 +79,19 @@ class Canvas:
 
 
 @lru_cache(maxsize=16)
-def font(height: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(height: int, beyond_ascii: bool = False) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font has no accents, so other text takes one of the system's."""
+    for name in SYSTEM_FONTS if beyond_ascii else ():
+        with suppress(OSError):
+            return ImageFont.truetype(name, height)
     return ImageFont.load_default(height)
 
 
 @lru_cache(maxsize=512)
 def _lettering(text: str, height: int) -> NDArray[np.float32]:
-    margin = height // 4
-    image = Image.new("L", (round(font(height).getlength(text)) + 2 * margin, height + margin))
-    ImageDraw.Draw(image).text((margin, 0), text, 255, font(height))
+    margin, face = height // 4, font(height, not text.isascii())
+    image = Image.new("L", (round(face.getlength(text)) + 2 * margin, height + margin))
+    ImageDraw.Draw(image).text((margin, 0), text, 255, face)
     return (np.asarray(image) / 255).astype(np.float32)
 
 

@@ -1,6 +1,7 @@
 """A video file, exact to the frame whether it is read in order or from the middle."""
 
 import sys
+import weakref
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from itertools import chain, count
@@ -30,6 +31,9 @@ class VideoFile(Video):
             packets = chain(packets_of(container, stream), [None])
             first = next((frame for packet in packets for frame in decode(stream, packet)), None)
             self._index = Index(self.address, self.name)
+            weakref.finalize(
+                self, self._index.close
+            ).atexit = False  # the file stays open while it is scanned
             if first is None or not self._index.count(1):
                 raise ValueError(f"no frame of {self.name} can be decoded; it is damaged or too large")
             self._display = Display.of(first, stream.sample_aspect_ratio, self.name)

@@ -4,11 +4,12 @@ Headers miscount and timestamps go missing, so the packets themselves are read: 
 and without decoding unless nothing else gives their order. A packet's ordinal is its place in the file.
 """
 
+import re
 import threading
 from array import array
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import chain, islice
@@ -18,7 +19,7 @@ from keepsight.video.container import Packet, decode, frame_rate, open_container
 from keepsight.video.source import log
 
 REORDER_DEPTH = 64  # packets; codecs allow far fewer between a frame's packet and its place
-SAMPLE = 200  # packets by which the timestamps are judged
+SAMPLE = 60  # packets by which the timestamps are judged
 NO_FRAME = -1
 
 
@@ -79,6 +80,9 @@ class Index:
         place = bisect_right(self._entries, frame, key=lambda entry: entry.frame)
         return self._entries[place - 1] if place else None
 
+    def close(self) -> None:
+        self._scan.close()
+
     def _advance(self) -> bool:
         with self._lock:
             if self._failure is not None:  # a scan that broke off must not pass for a short video
@@ -89,7 +93,7 @@ class Index:
                 self._failure = error
                 raise
 
-    def _number_frames(self) -> Iterator[bool]:
+    def _number_frames(self) -> Generator[bool, None, None]:
         shift = 0.0
         with self._container:
             for note, stamp in self._in_display_order():
@@ -110,16 +114,23 @@ class Index:
     def _in_display_order(self) -> Iterator[tuple[_Note, int | None]]:
         packets = self._noted_packets()
         codec = self._stream.codec_context
-        sample = list(islice(packets, SAMPLE if codec.has_b_frames else 0))
-        stamps = [note.pts for note, _ in sample if note.pts is not None]
-        unordered = bool(sample) and (len(stamps) < len(sample) or stamps == sorted(stamps))
+        sample = deque(islice(packets, SAMPLE if codec.has_b_frames else 0))
+        unordered = bool(sample) and self._stamps_hide_order([packet for _, packet in sample])
         interlaced = codec.name == "h264" and codec.field_order > 1  # a packet may be half a frame
-        pairs = chain(_drained(deque(sample)), packets)
-        del sample
+        pairs = chain((sample.popleft() for _ in range(len(sample))), packets)
         if unordered or interlaced or codec.name == "vp8":  # VP8 has packets that show nothing
             yield from self._by_decoding(pairs, own_stamps=not unordered)
         else:
             yield from _by_timestamps(note for note, _ in pairs)
+
+    def _stamps_hide_order(self, packets: list[Packet]) -> bool:
+        """AVI and bare streams have no display times, and an MP4 copied from one counts in file order."""
+        stamps = [packet.pts for packet in packets if packet.pts is not None]
+        if len(stamps) < len(packets) or stamps != sorted(stamps):
+            return len(stamps) < len(packets)
+        shown = [frame.pts or 0 for packet in [*packets, None] for frame in decode(self._stream, packet)]
+        self._stream.codec_context.flush_buffers()
+        return shown != sorted(shown)
 
     def _noted_packets(self) -> Iterator[tuple[_Note, Packet]]:
         for ordinal, packet in enumerate(packets_of(self._container, self._stream)):
@@ -144,12 +155,19 @@ class Index:
                     yield shown, shown.pts if own_stamps else stamps.popleft() if stamps else None
 
     def _warn_if_short(self) -> None:
-        if not self.times:
-            return
-        promised = self._stream.frames * self._period
-        hours, minutes, seconds = self._stream.metadata.get("DURATION", "0:0:0").split(":")  # Matroska's
-        promised = promised or 3600 * int(hours) + 60 * int(minutes) + float(seconds) - self.origin - 1
-        if len(self._frame_of) != self._stream.frames and promised > self.times[-1] + 1.5 * self._period:
+        stream = self._stream
+        promised = stream.frames * self._period  # seconds
+        if "mp4" in self._container.format.name:  # its count includes frames that were edited out
+            promised = (stream.duration or 0) * self._tick
+        elif clock := re.fullmatch(
+            r"(\d+):(\d+):(\d+)[.\d]*", stream.metadata.get("DURATION", "")
+        ):  # Matroska
+            promised = 3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3]) - self.origin - 1
+        if (
+            self.times
+            and len(self._frame_of) != stream.frames
+            and promised > self.times[-1] + 2.5 * self._period
+        ):
             log.warning(
                 f"{self._name} ends after frame {len(self.times) - 1}, before its header says; "
                 "it may be cut short"
@@ -179,8 +197,3 @@ def _by_timestamps(notes: Iterator[_Note]) -> Iterator[tuple[_Note, int | None]]
             _, shown = heappop(heap)
             yield shown, shown.pts
     yield from ((note, note.pts) for _, note in sorted(heap))
-
-
-def _drained(pairs: deque[tuple[_Note, Packet]]) -> Iterator[tuple[_Note, Packet]]:
-    while pairs:
-        yield pairs.popleft()

@@ -45,8 +45,11 @@ def overlay_writer(path: Path, source: Source) -> Iterator[Callable[[TrackedFram
 def draw(frame: TrackedFrame) -> Canvas:
     canvas = Canvas(frame.shown)
     unit = max(1, round(min(canvas.size) / 360))  # pixels; lines and text grow with the picture
-    for row, insight in enumerate(frame.insights):
-        _draw_insight(canvas, insight, row, unit)
+    for insight in frame.insights.values():
+        _draw_on_target(canvas, insight, unit)
+    if frame.results and (first := frame.insights.get(frame.results[0].id)):  # more would hide the picture
+        _draw_legend(canvas, first, unit)
+        _draw_maps(canvas, first, unit)
     corner = 0.0
     for result in frame.results:
         if result.present:
@@ -65,28 +68,29 @@ def _name(result: TrackResult) -> str:
     return f"#{result.id} {result.label}".rstrip()
 
 
-def _draw_insight(canvas: Canvas, insight: Insight, row: int, unit: int) -> None:
-    """The shape and parts go on the target; the maps are a row of tiles, from the bottom-left corner."""
+def _draw_on_target(canvas: Canvas, insight: Insight, unit: int) -> None:
     if insight.shape is not None:
         _tint(canvas, insight.shape)
-    legend = 0.0
     for role, boxes in insight.parts.items():
-        color = ROLE_COLORS.get(role, OTHER_COLOR)
         for box in boxes:
-            canvas.outline(box, color, unit)
-        if row == 0:
-            legend += 14 * unit
-            canvas.tag(f"{len(boxes)} {role}", canvas.size[0], legend, color, 10 * unit)
-    side = min(canvas.size[1] // 4, canvas.size[0] // max(len(insight.maps), 1)) // 2 * 2
-    top = (canvas.size[1] - (row + 1) * side) // 2 * 2
-    if side == 0 or row > 1:  # more rows would hide the picture
-        return
+            canvas.outline(box, ROLE_COLORS.get(role, OTHER_COLOR), unit)
+
+
+def _draw_legend(canvas: Canvas, insight: Insight, unit: int) -> None:
+    for line, (role, boxes) in enumerate(insight.parts.items(), 1):
+        color = ROLE_COLORS.get(role, OTHER_COLOR)
+        canvas.tag(f"{len(boxes)} {role}", canvas.size[0], 14 * unit * line, color, 10 * unit)
+
+
+def _draw_maps(canvas: Canvas, insight: Insight, unit: int) -> None:
+    """A row of tiles, from the bottom-left corner."""
+    side = max(2, min(canvas.size[1] // 4, canvas.size[0] // max(len(insight.maps), 1)) // 2 * 2)
+    top, levels = max(0, canvas.size[1] - side) // 2 * 2, np.linspace(0, 1, len(HEAT_COLORS))
     for column, (name, heatmap) in enumerate(insight.maps.items()):
         heat = _stretched(heatmap, heatmap.region, (side, side))
-        levels = np.linspace(0, 1, len(HEAT_COLORS))
         tile = np.stack([np.interp(heat, levels, channel) for channel in HEAT_COLORS.T], -1)
         canvas.blend(column * side, top, tile.astype(np.uint8), np.ones((side, side), np.float32))
-        canvas.tag(name, column * side, top + side, OTHER_COLOR, 10 * unit)
+        canvas.tag(name, column * side, top + side, OTHER_COLOR, 8 * unit)
 
 
 def _tint(canvas: Canvas, shape: Heatmap) -> None:

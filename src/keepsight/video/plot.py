@@ -1,5 +1,6 @@
 """A chart of each target's path and confidence."""
 
+import warnings
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -29,7 +30,8 @@ def plot_writer(path: Path, source: Source) -> Iterator[Callable[[TrackedFrame],
     try:
         yield add
     finally:
-        with atomic(path) as draft:
+        with atomic(path) as draft, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
             chart(tracks, source.size).savefig(draft, dpi=120)
 
 
