@@ -78,3 +78,14 @@ def test_a_password_stays_out_of_messages():
     with camera(lambda connection, _: None) as url, pytest.raises(ValueError, match="cannot read") as refusal:
         keepsight.open_source(url.replace("tcp://", "http://user:secret@") + "/feed?key=secret")
     assert "secret" not in str(refusal.value)
+
+
+def test_a_file_behind_a_url_drops_nothing(chunks):
+    def send(connection, _):
+        body = b"".join(chunks)
+        connection.recv(10_000)
+        connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+
+    with camera(send) as url:
+        results = list(keepsight.track(url.replace("tcp", "http"), red_box(0), tracker=ColorTracker))
+    assert [result.frame for result in results] == list(range(100))

@@ -92,7 +92,7 @@ def _lettering(text: str, height: int) -> NDArray[np.float32]:
     margin, face = height // 4, font(height, not text.isascii())
     image = Image.new("L", (round(face.getlength(text)) + 2 * margin, height + margin))
     ImageDraw.Draw(image).text((margin, 0), text, 255, face)
-    return (np.asarray(image) / 255).astype(np.float32)
+    return np.asarray(np.asarray(image) / 255, np.float32)
 
 
 @lru_cache

@@ -4,10 +4,11 @@ import sys
 import weakref
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from itertools import chain, count
+from itertools import chain, count, islice
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from keepsight.video.container import Packet, decode, frame_rate, open_container, packets_of
 from keepsight.video.decoded import DecodedStill, Display
@@ -15,6 +16,7 @@ from keepsight.video.index import NO_FRAME, Entry, Index, signature
 from keepsight.video.source import Frames, Video, VideoFrame, log
 
 Decoded = Generator[tuple[int, av.VideoFrame], None, None]  # with each frame's number
+Decoder = tuple[InputContainer, av.VideoStream]
 SEEK_ATTEMPTS = 3
 
 
@@ -25,15 +27,14 @@ class VideoFile(Video):
         self.path, self.name = path, str(path)
         self.address = f"file:{path.absolute()}"  # or a colon in its name would be taken for a protocol
         self._reported: set[int] = set()
+        self._idle: list[Decoder] = []
         container, stream = open_container(self.address, self.name)
         with container:
             stream.thread_count = 1  # threads would only delay the one frame that is needed
             packets = chain(packets_of(container, stream), [None])
             first = next((frame for packet in packets for frame in decode(stream, packet)), None)
             self._index = Index(self.address, self.name)
-            weakref.finalize(
-                self, self._index.close
-            ).atexit = False  # the file stays open while it is scanned
+            weakref.finalize(self, _release, self._index, self._idle).atexit = False
             if first is None or not self._index.count(1):
                 raise ValueError(f"no frame of {self.name} can be decoded; it is damaged or too large")
             self._display = Display.of(first, stream.sample_aspect_ratio, self.name)
@@ -85,33 +86,36 @@ class VideoFile(Video):
             entry = self._index.entry_before(entry.frame - 1)
 
     def _decode(self, entry: Entry | None, start: int) -> Decoded:
-        container, stream = open_container(self.address, self.name)
+        container, stream, packets = self._open_at(entry)
+        codec = stream.codec_context
         try:
-            packets = self._seek(container, stream, entry) if entry else None
-            if entry and packets is None:
-                container.close()
-                container, stream = open_container(self.address, self.name)
-            codec, first_ordinal = stream.codec_context, entry.ordinal if entry else 0
-            numbered = (
-                enumerate(packets, first_ordinal) if packets else enumerate(packets_of(container, stream))
-            )
-            for ordinal, packet in chain(numbered, [(sys.maxsize, None)]):
-                if ordinal < first_ordinal:
-                    continue
+            for ordinal, packet in chain(enumerate(packets, entry.ordinal if entry else 0), [(0, None)]):
                 if packet is not None:
                     packet.pts = ordinal  # which the decoder hands on to the packet's frame
                     if codec.name == "h264":  # in HEVC, a "non-reference" frame may still be needed
-                        codec.skip_frame = (
-                            "NONREF" if self._index.frame_of(ordinal) < start - 1 else "DEFAULT"
-                        )
+                        unseen = self._index.frame_of(ordinal) < start - 1
+                        codec.skip_frame = "NONREF" if unseen else "DEFAULT"
                 for frame in decode(stream, packet):
                     if frame.pts is not None and (number := self._index.frame_of(frame.pts)) != NO_FRAME:
                         yield number, frame
         finally:
-            container.close()
+            _close_all(self._idle)
+            self._idle.append((container, stream))
+
+    def _open_at(self, entry: Entry | None) -> tuple[InputContainer, av.VideoStream, Iterator[Packet]]:
+        """Reuses the last reading's decoder, and with it the memory of that reading's frames."""
+        idle = _take(self._idle)
+        if entry and (idle or entry.ordinal):
+            idle = container, stream = idle or open_container(self.address, self.name)
+            if packets := self._seek(container, stream, entry):
+                return container, stream, packets
+        if idle:
+            idle[0].close()
+        container, stream = open_container(self.address, self.name)
+        return container, stream, islice(packets_of(container, stream), entry.ordinal if entry else 0, None)
 
     def _seek(
-        self, container: av.container.InputContainer, stream: av.VideoStream, entry: Entry
+        self, container: InputContainer, stream: av.VideoStream, entry: Entry
     ) -> Iterator[Packet] | None:
         """The packets from `entry` on, or None if seeking cannot find it. Some formats overshoot."""
         aim: Entry | None = entry
@@ -128,3 +132,19 @@ class VideoFile(Video):
                         break
             aim = self._index.entry_before(aim.frame - 1)
         return None
+
+
+def _take(idle: list[Decoder]) -> Decoder | None:
+    with suppress(IndexError):  # a test before the pop would race with other threads
+        return idle.pop()
+    return None
+
+
+def _close_all(idle: list[Decoder]) -> None:
+    while decoder := _take(idle):
+        decoder[0].close()
+
+
+def _release(index: Index, idle: list[Decoder]) -> None:
+    index.close()
+    _close_all(idle)

@@ -103,7 +103,7 @@ class Index:
                     self.origin = time
                 if not self.times or time < self.times[-1]:  # the clock starts, or is set back
                     shift, time = shift + expected - time, expected
-                if note.is_keyframe and note.signature[0] is not None and self.times:
+                if note.is_keyframe and note.signature[0] is not None:
                     seek = note.dts if note.pts is None else note.pts
                     self._entries.append(Entry(len(self.times), note.ordinal, seek, note.signature))
                 self._frame_of[note.ordinal] = len(self.times)

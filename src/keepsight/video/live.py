@@ -31,7 +31,7 @@ class Stream(Source):
         if camera:
             address, arguments = _camera(int(camera[1] or camera[2]))
         self._container, self._stream = open_container(address, self.name, timeout=timeout, **arguments)
-        self._live = not piped and not self._container.duration
+        self._live = not piped and not self._container.duration and (self._container.size or 0) <= 0
         if self._live:
             self._stream.thread_type = "SLICE"  # each frame thread would add a frame of delay
         self.rate = frame_rate(self._stream)

@@ -19,12 +19,12 @@ from keepsight.video.sound import Sound
 from keepsight.video.source import Source
 
 CLOCK = Fraction(1, 90_000)  # seconds
-# No B-frames, so that each packet's duration is known when the next one arrives.
-ENCODER_OPTIONS = {"preset": "superfast", "crf": "21", "bf": "0"}
+# Encoding is most of a render's time. There are no B-frames, so each packet lasts until the next one.
+ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "22", "x264-params": "bframes=0:deblock=0,0"}
 
 
 class VideoWriter:
-    """A context manager. However the block ends, the frames written so far stay playable.
+    """A context manager. If the block is interrupted, the frames written so far stay playable.
 
     An odd width or height grows by one pixel, as browsers' H.264 requires.
     """
