@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from functools import partial
 from html.parser import HTMLParser
 from types import SimpleNamespace
@@ -99,6 +100,13 @@ def test_results_are_reused_only_while_nothing_has_changed(otb):
     for path in otb.parent.glob("out/set/*/c.txt"):
         path.write_text("1,2,3,4\n")
     assert runs() == 1
+
+
+def test_results_are_not_reused_if_the_model_changed_during_their_run(otb):
+    calls = []
+    evaluate(replace(counted(calls), rebuild=partial(counted, [], "retrained")), otb, output="out")
+    evaluate(counted(calls), otb, output="out")
+    assert len(calls) == 6
 
 
 def test_the_key_follows_settings_weights_and_source(tmp_path, monkeypatch):

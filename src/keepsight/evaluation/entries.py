@@ -26,7 +26,11 @@ class Entry:
     key: str | None = None  # changes whenever its results could; without one, they are never reused
     threads: int = 1
     portable: bool = True  # `make` can be sent to another process
-    rebuild: "Callable[[], Entry] | None" = None  # the entry as another machine would make it
+    rebuild: "Callable[[], Entry] | None" = None
+
+    def is_current(self) -> bool:
+        """Whether `key` describes the code and weights that are on this machine now."""
+        return self.rebuild is None or self.rebuild().key == self.key
 
 
 def entry(name: str, *, label: str | None = None, nano: AnyPath | None = None, **options: Any) -> Entry:

@@ -147,7 +147,7 @@ def _entries(trackers: Iterable[Any] | Mapping[str, Any]) -> list[Entry]:
 
 def _work(job: _Job) -> dict[str, Run | str]:
     for entry in job.entries:
-        if job.remote and entry.rebuild and entry.rebuild().key != entry.key:
+        if job.remote and not entry.is_current():
             raise ValueError(
                 f"a worker has other code, weights or libraries for {entry.name}; install the same"
             )

@@ -108,11 +108,11 @@ class Store(ResultFolder):
         name = re.sub(r"[^\w.-]+", "-", entry.name)[:60]
         suffix = hashlib.sha256((key if entry.key else key + entry.name).encode()).hexdigest()[:12]
         super().__init__(root / dataset.name / f"{name}-{suffix}", dataset)
-        self._reusable = entry.key is not None
+        self._entry = entry
 
     def recall(self, sequence: Sequence, digest: str) -> Run | None:
         try:
-            if self._reusable and self._stamp(sequence).read_text() == digest:
+            if self._entry.key is not None and self._stamp(sequence).read_text() == digest:
                 return replace(self._read(self._path(sequence.name), sequence), timing=REUSED)
         except (OSError, ValueError):  # not run yet, or damaged since
             pass
@@ -121,7 +121,8 @@ class Store(ResultFolder):
     def keep(self, sequence: Sequence, digest: str, run: Run) -> None:
         self._stamp(sequence).unlink(missing_ok=True)
         self.write(sequence.name, run)
-        write_text(self._stamp(sequence), digest)
+        if self._entry.is_current():  # the model may have been trained again during the run
+            write_text(self._stamp(sequence), digest)
 
     def _stamp(self, sequence: Sequence) -> Path:
         return self.folder / ".stamps" / sequence.name
