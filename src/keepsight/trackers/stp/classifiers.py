@@ -20,7 +20,7 @@ def patches(features: Tensor, cells: Cells, side: int) -> Tensor:
 
 
 def one_against_all(data: Tensor, count: int, ridge: float) -> Tensor:
-    """c_i = D^T (D D^T + lambda I)^-1 y_i for the first `count` rows of the (n, k) matrix D, as (count, k)."""
+    """c_i = D^T (D D^T + lambda I)^-1 y_i for the first `count` rows of the (n, k) D, as (count, k)."""
     identity = torch.eye(len(data), dtype=data.dtype, device=data.device)
     factor = torch.linalg.cholesky(data @ data.T + ridge * identity)
     return torch.cholesky_solve(identity[:, :count], factor).T @ data

@@ -12,7 +12,7 @@ from keepsight.trackers.stp.zone import Map, Pair, distances
 LEVEL_RATE = 0.05  # a frame, at which F's scale follows its peak
 LOWEST_LEVEL = 0.1  # below this, F is noise that must not be scaled up
 SPEED_RATE = 0.2  # a frame
-POWER = 0.5
+INERTIA = 0.2  # added to every score under the mask, so that a faint peak must be near to win
 
 
 class Verdict(NamedTuple):
@@ -41,13 +41,13 @@ class Fusion:
             votes = alpha * votes + (1 - alpha) * maps["ConvNetPart"]
         scores = votes
         if shape is not None:
-            scores = votes * shape.support(size, cells) ** POWER
+            scores = votes * np.sqrt(shape.support(size, cells))
             scores += settings.color_vote * shape.color_vote(size, cells)
         middle = np.full(2, float(cells // 2))
-        maps["fused"] = scores * uncertainty_mask(
+        maps["fused"] = (scores + INERTIA) * uncertainty_mask(
             cells, settings.mask_decay + settings.mask_growth * self._speed
         )
-        if not maps["fused"].any():
+        if not scores.any():
             return Verdict(middle, 0.0, 0.0, maps)
 
         # The mask chooses the hill. Its top is read without the mask, which would hold the target back.

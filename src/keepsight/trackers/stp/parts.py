@@ -33,7 +33,7 @@ class FilterParts:
         self._assemble([])
 
     def vote(self, features: Tensor) -> Map:
-        """F: the blurred mean of the voters' shifted responses, as one correlation with their summed filters."""
+        """F: the blurred mean of the voters' shifted responses, as one correlation with one kernel."""
         votes = on_host(correlate(features, self._kernel))
         return smoothed(votes, np.full(2, self.settings.blur), len(votes))
 
@@ -50,7 +50,7 @@ class FilterParts:
         return Sightings(expected, found - peak, self._gains * np.maximum(heights, 0) ** 2)
 
     def review(self, newcomers: Sequence[Part]) -> None:
-        """Promote or remove each watched part by its reliability, take in `newcomers`, and keep the budget."""
+        """Promote or remove each watched part by its record, take in `newcomers`, and keep the budget."""
         self.parts = [part for part in self.parts if part.role is Role.GOLD or self._passes(part)]
         self.parts += newcomers
         if not self.settings.roles:

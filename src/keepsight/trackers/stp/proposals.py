@@ -14,7 +14,8 @@ from keepsight.trackers.stp.stretch import refined_peaks
 from keepsight.trackers.stp.view import View
 from keepsight.trackers.stp.zone import Map, Pair, smoothed
 
-MARGIN = 0.25  # cells on each side of the box's edge that are neither inside nor outside
+INSET = 0.75  # cells from the box's edge to a positive patch's centre; parts on the edge learn the background
+MARGIN = 0.25  # and to a negative one's
 
 
 class Role(Enum):
@@ -42,7 +43,8 @@ def propose(view: View, size: Pair, settings: StpSettings) -> list[Part]:
     offsets: Cells = np.indices(features.shape[:2])[::-1].reshape(2, -1).T - middle
     on_grid = (offsets % settings.grid == 0).all(1)
     outside = (np.abs(offsets) > size / 2 + MARGIN).any(1)
-    positives = offsets[on_grid & (np.abs(offsets) <= np.maximum(size / 2 - MARGIN, 0)).all(1)]
+    reach = np.maximum(size / 2 - INSET, 0).astype(np.intp).clip(max=middle)
+    positives = offsets[((np.abs(offsets) <= reach) & ((offsets + reach) % settings.grid == 0)).all(1)]
     busiest = np.argsort(-_edge_density(view).ravel()[on_grid & outside], kind="stable")
     cells = np.concatenate([positives, offsets[on_grid & outside][busiest[: settings.negatives]]]) + middle
 

@@ -18,14 +18,14 @@ class StpSettings:
 
     # The search zone
     trunk: str = ""  # a Hugging Face name or a folder, trained end to end; "": the model's backbone, frozen
-    cells: int = 25  # the zone's side; odd
-    target_cells: float = 5.7  # the square root of the target's area
+    cells: int = 21  # the zone's side; odd
+    target_cells: float = 5.0  # the square root of the target's area
     channels: tuple[int, ...] = (16, 32, 64)  # principal components kept of each stage; 0: all channels
 
     # FilterParts
     part_sides: tuple[int, ...] = (1, 3, 5)  # odd, rising
     grid: int = 2  # between patches
-    negatives: int = 110  # patches outside the box in D
+    negatives: int = 100  # patches outside the box in D
     ridge: float = 0.5  # lambda, for patches of unit length
     admission: float = 3.5  # t_d: a part's own response over its largest outside the box
     near: float = 1.5  # a part agrees if its vote is this close to the final peak
@@ -39,7 +39,7 @@ class StpSettings:
 
     # ConvNetPart
     widths: tuple[int, ...] = (16, 16, 8)  # channels before the last layer's one
-    disc_radius: float = 2.0
+    disc_radius: float = 1.75
     shift: int = 4  # the range of a training crop's random shift
     first_frames: int = 20  # N: FilterParts tracks and labels these alone
     recent_frames: int = 20  # the latest HCFs kept

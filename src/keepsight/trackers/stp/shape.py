@@ -19,9 +19,9 @@ FAR_WEIGHT = 0.2  # of the cells farther out
 RIDGE = 1.5
 SIDE_PER_SPREAD = 3.8  # a filled rectangle is 3.46 standard deviations long, an ellipse 4
 RING = 3.0  # cells around a blob in which it must stand out
-CLARITY = (0.2, 0.45)  # the leads in chance over that ring which earn no trust and full trust
+CLARITY = (0.3, 0.55)  # the leads in chance over that ring which earn no trust and full trust
 CORE = 0.25  # the spread of the window that gathers support, in sides of the box
-COLOR_FLOOR = 0.1  # the lead in colour over its surroundings at which a place starts to vote
+COLOR_FLOOR = 0.45  # about the chance of an unknown colour, which must not vote
 
 
 class Segmentation(NamedTuple):
@@ -37,7 +37,7 @@ class Segmentation(NamedTuple):
     def color_vote(self, size: Pair, cells: int) -> Map:
         """Where the target's colours stand out. They survive turns and bends that no part has seen."""
         core, wide = (smoothed(self.by_color, size * CORE * factor, cells) for factor in (0.7, 3))
-        return np.maximum(core - wide - COLOR_FLOOR, 0)
+        return np.maximum(core - np.maximum(wide, COLOR_FLOOR), 0)
 
     def fit(self, center: Pair, size: Pair) -> tuple[Pair, Pair, float]:
         """The centre and size of the blob under a box, and the trust, 0..1, that its clarity earns."""

@@ -23,7 +23,7 @@ SCALE_RATE = 0.4  # from the parts
 ASPECT_RATE = 0.2  # from the parts
 SHAPE_SIZE_RATE = 0.3
 SHAPE_CENTER_RATE = 0.5
-DEFER = 1.0
+SURE = (0.3, 0.8)  # the confidences at which the parts have no say in the size, and their full say
 
 SHAPE_EVERY = 3  # frames between the shape's lessons
 SHAPE_LESSON = 0.07  # the share of the shape's memory that one replaces
@@ -113,11 +113,11 @@ class StpTracker(Tracker[StpSettings]):
     ) -> tuple[Pair, Pair]:
         """The box's new centre and size, in cells. The shape has more say as the parts match less."""
         center = verdict.peak
-        growth = np.log(stretch(sightings))
+        growth = np.log(stretch(sightings)) * np.interp(verdict.confidence, SURE, (0, 1))
         growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
         if shape is not None:
             blob_center, blob_size, trust = shape.fit(center, size)
-            trust *= max(1 - DEFER * verdict.response, 0)
+            trust *= max(1 - verdict.response, 0)
             center = center + trust * SHAPE_CENTER_RATE * (blob_center - center)
             growth += trust * SHAPE_SIZE_RATE * np.log(blob_size / size)
         return center, size * np.exp(growth)
