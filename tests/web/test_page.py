@@ -122,6 +122,8 @@ def test_draw_track_correct_reload_and_export(user, serve, clip, color_command):
     page, name = user.page, '=<img src=x onerror="alert(1)">, é'
     user.open(serve(clip).link)
     user.sees("Drag a box", "#hint")
+    for title in "Mark absent", "Remove keyframe", "Undo", "Export…":
+        expect(page.get_by_role("button", name=title)).to_be_disabled()
     user.go_to(20)
     user.draw(red_box(20))
     user.sees("Tracked, with 1 doubtful span")
@@ -136,7 +138,7 @@ def test_draw_track_correct_reload_and_export(user, serve, clip, color_command):
 
     page.keyboard.press("d")
     user.is_at(40)
-    user.sees("Target 0 is lost", "#hint")
+    user.sees("“Target 0” is lost", "#hint")
     user.edit_by_key("a")
     user.go_to(50)
     user.sees("marked absent", "#hint")
@@ -160,7 +162,10 @@ def test_draw_track_correct_reload_and_export(user, serve, clip, color_command):
     user.edit_by_key("Control+z")
     assert saved(clip)[0, 10].box == resized
 
+    with user.editing():
+        page.get_by_label("Tracker").select_option("stp")
     exported, command = user.export("CSV")
+    assert "--tracker stp" in command
     assert exported == result_of(command, color_command)
     rows = [row for row in csv.DictReader(io.StringIO(exported.decode())) if row["id"] == "0"]
     assert [int(row["frame"]) for row in rows if row["keyframe"] == "1"] == [10, 20, 40, 50]

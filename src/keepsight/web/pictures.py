@@ -10,7 +10,6 @@ from keepsight.video.source import Reader, Still, Video
 
 KEPT_BYTES = 150 * 2**20
 MOST_KEPT = 48  # frames
-LOOK_BEHIND = 12  # frames before the one on show that should be ready
 QUALITY = 90
 
 
@@ -20,6 +19,7 @@ class Pictures:
     def __init__(self, video: Video) -> None:
         self._video = video
         self._reader = Reader(video)
+        self._next = 0  # the frame that the reader would decode next
         self._reading = threading.Lock()
         self._looking_behind = threading.Lock()
         self._changed = threading.Condition()
@@ -39,7 +39,7 @@ class Pictures:
         """Have the frames just before `index` ready. It gives up if the user moves away."""
         self._video.check_index(index)
         with self._looking_behind:
-            near = range(index - 1, max(index - min(LOOK_BEHIND, self._capacity // 4), 0) - 1, -1)
+            near = range(index - 1, max(index - self._capacity // 4, 0) - 1, -1)
             last = next((frame for frame in near if frame not in self._kept), None)
             if last is None:
                 return
@@ -66,8 +66,12 @@ class Pictures:
             if index in self._kept:
                 return self._kept[index]
         with self._reading:
-            picture = self._reader.read(index).picture
-        self._keep(index, picture)
+            # The frames just before it lie on the way, and keeping them spares a second decode.
+            first = max(index - self._capacity // 3, self._video.entry_before(index))
+            for frame in range(max(first, self._next) if self._next <= index else first, index + 1):
+                picture = self._reader.read(frame).picture
+                self._keep(frame, picture)
+            self._next = index + 1
         return picture
 
     def _keep(self, index: int, picture: Still) -> None:

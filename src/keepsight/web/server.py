@@ -4,7 +4,7 @@ import logging
 import secrets
 import socket
 
-from waitress import create_server
+from waitress.server import create_server
 
 from keepsight.web.app import LARGEST_REQUEST, create_app
 from keepsight.web.session import Session

@@ -101,7 +101,7 @@ const COMMANDS = {
 };
 
 const KEY_NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
-const isAllowed = (command) => state.connected && Boolean(state.server) && Boolean(command.when?.() ?? true);
+const isAllowed = (command) => state.connected && Boolean(state.server) && (!command.when || Boolean(command.when()));
 
 function keyName(event) {
   const typedSign = /^[^a-z ]$/i.test(event.key); // Shift may be part of typing it

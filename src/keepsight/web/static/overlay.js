@@ -25,6 +25,7 @@ function paint() {
     if (row.present) {
       const detail = row.given ? "◆" : `${Math.round(100 * row.confidence)}%`;
       const box = view.boxOnStage(row.box);
+      if (!isOnStage(box)) continue;
       drawTag(context, `${shortName(target)}  ${detail}`, box[0] - 1, box[1] - TAG_HEIGHT - 5, colorOf(target.id));
       drawBox(context, box, colorOf(target.id), target.id === state.selected && !state.playing && !state.adding);
     } else if (row.kind !== Kind.untracked) {
@@ -33,6 +34,10 @@ function paint() {
     }
   }
   if (draft) drawBox(context, view.boxOnStage(draft.box), draft.id === null ? "#fff" : colorOf(draft.id), false);
+}
+
+function isOnStage([x, y, width, height]) {
+  return x + width > 0 && y + height > 0 && x < $("stage").clientWidth && y < $("stage").clientHeight;
 }
 
 function shortName(target) {

@@ -5,7 +5,7 @@ import { request } from "./server.js";
 import { change, lastFrame, onChange, rowOf, selectedTarget, state } from "./state.js";
 import * as view from "./view.js";
 
-const LOOK_BEHIND = 12; // frames that the server is asked to have ready for steps back
+const LONGEST_STEP = 10; // frames
 const SETTLE_MS = 150;
 const BUFFERED = 6; // pictures fetched ahead of the clock while playing
 const PLAYING_DETAIL = 0.6; // picture pixels per screen pixel that are enough in motion
@@ -41,7 +41,7 @@ async function catchUp() {
   loading = true;
   clearTimeout(settleTimer);
   const [frame, shrink] = [state.wanted, shrinkFor(1)];
-  const steppingBack = frame < state.frame && state.frame - frame <= LOOK_BEHIND;
+  const steppingBack = frame < state.frame && state.frame - frame <= LONGEST_STEP;
   try {
     const picture = await createImageBitmap(await fetchPicture(frame, shrink));
     if (!state.playing) show(frame, picture, shrink);

@@ -21,18 +21,18 @@ function advice() {
   if (state.playing) return "Press Space to pause where a box goes wrong.";
   const name = nameOf(target);
   const { kind, absent } = rowOf(target);
-  if (absent) return `${name} is marked absent. If it can be seen again on some frame, drag a box around it there.`;
+  if (absent) return `“${name}” is marked absent. If it can be seen again on some frame, drag a box around it there.`;
   return {
-    [Kind.untracked]: `${name} is not tracked on this frame yet.`,
-    [Kind.present]: `If the box is off, drag it or its edges. If ${name} cannot be seen here, mark it absent.`,
-    [Kind.lost]: `${name} is lost here. If you can see it, drag a box around it.`,
-    [Kind.keyframe]: `This frame is a keyframe of ${name}. Press Space to play${doubts() ? ", or D to check the next doubtful span" : ""}.`,
+    [Kind.untracked]: `“${name}” is not tracked on this frame yet.`,
+    [Kind.present]: `If the box is off, drag it or its edges. If “${name}” cannot be seen here, mark it absent.`,
+    [Kind.lost]: `“${name}” is lost here. If you can see it, drag a box around it.`,
+    [Kind.keyframe]: `This frame is a keyframe of “${name}”. Press Space to play${doubts() ? ", or D to check the next doubtful span" : ""}.`,
   }[kind];
 }
 
 function trackingText({ state: stage, done, total }) {
   if (!state.targets.size) return "No targets yet.";
-  const percent = `${Math.floor((100 * done) / Math.max(total, 1))}%`;
+  const percent = `${(Math.floor((1000 * done) / Math.max(total, 1)) / 10).toFixed(total > 2000 ? 1 : 0)}%`;
   if (stage === "running") return `Tracking… ${percent}`;
   if (stage !== "done") return `Stopped at ${percent}.`;
   return doubts() ? `Tracked, with ${counted(doubts(), "doubtful span")} to check.` : "Tracked, with no doubtful span.";
@@ -51,8 +51,7 @@ function paint() {
   $("play").classList.toggle("on", state.playing);
   $("play").ariaLabel = state.playing ? "Pause" : "Play";
   if (document.activeElement !== $("frame")) $("frame").value = state.frame;
-  const { times } = state.video;
-  setText($("time"), `of ${lastFrame()}  ·  ${clockText(times[state.frame])} / ${clockText(times.at(-1))}`);
+  setText($("time"), `of ${lastFrame()}  ·  ${clockText(state.video.times[state.frame])}`);
   setText($("status"), trackingText(tracking) + (state.server.export.running ? " Exporting…" : ""));
   Object.assign($("progress"), { hidden: tracking.state === "done", max: tracking.total || 1, value: tracking.done });
 }
