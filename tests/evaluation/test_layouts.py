@@ -66,12 +66,13 @@ def test_otb_and_its_exceptions(tmp_path):
         toy.write_images(tmp_path / name / "img", toy.moving(3))
         for number, length in enumerate(lengths, 1):
             toy.write_rows(tmp_path / name / f"groundtruth_rect.{number}.txt", toy.moving(length))
+    (tmp_path / "otb-attributes.tsv").write_text("sequence\tSV\tOCC\nJogging-2\t0\t1\n")
     (tmp_path / "Mine/img/._0001.png").write_text("left by macOS")
     dataset = load(tmp_path)
     short = dict.fromkeys(["Human4-2", "Jogging-1", "Jogging-2", "Mine"], (1, 3))
     assert first_images(dataset) == {"Football1": (1, 74), "Tiger1": (6, 4), **short} and not dataset.broken
     assert dataset["tiger1"].truth[0] == toy.moving(9)[5]
-    assert "occlusion" in dataset["Jogging-2"].attributes and not dataset["Mine"].attributes
+    assert dataset["Jogging-2"].attributes == {"occlusion"} and not dataset["Mine"].attributes
     assert [s.name for s in load(tmp_path, subset="otb2013")] == [
         "Football1",
         "Jogging-1",

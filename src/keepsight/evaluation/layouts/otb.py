@@ -1,5 +1,6 @@
 """OTB: `NAME/img/` beside `NAME/groundtruth_rect.txt`. Pixels count from 1."""
 
+import csv
 from functools import partial
 from pathlib import Path
 
@@ -9,8 +10,6 @@ from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.formats.benchmark import read_regions, read_rows
 
 EXPECTED = "NAME/groundtruth_rect.txt (OTB)"
-_TARGETS = {attribute: frozenset(names.split()) for attribute, names in ATTRIBUTES.items()}
-_NAMES = frozenset().union(*_TARGETS.values())
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
@@ -22,7 +21,28 @@ def read(root: Path, subset: str | None) -> Dataset | None:
         files = {name: path for name, path in files.items() if name in OTB2013.split()}
     if not files:
         raise ValueError(f"{root} holds none of the sequences of OTB-2013")
-    return common.gather(root, "otb", {name: partial(_sequence, name, path) for name, path in files.items()})
+    attributes = _attributes(root.resolve())
+    readers = {
+        name: partial(_sequence, name, path, attributes.get(name, frozenset()))
+        for name, path in files.items()
+    }
+    return common.gather(root, "otb", readers)
+
+
+def _attributes(root: Path) -> dict[str, frozenset[str]]:
+    """The download has no attributes, so they come from a table in or beside it."""
+    for folder in (root, root.parent, root.parent / "published"):
+        for path in sorted(folder.glob("otb*-attributes.tsv")):
+            rows = list(csv.DictReader(common.listed(path), delimiter="\t"))
+            if not rows or "sequence" not in rows[0]:
+                raise ValueError(
+                    f"{path} has no column 'sequence'; expected it beside {', '.join(ATTRIBUTES)}"
+                )
+            return {
+                row["sequence"]: frozenset(name for code, name in ATTRIBUTES.items() if row.get(code) == "1")
+                for row in rows
+            }
+    return {}
 
 
 def _native_files(root: Path) -> dict[str, Path]:
@@ -44,15 +64,14 @@ def _native_files(root: Path) -> dict[str, Path]:
 def _bare_files(root: Path) -> dict[str, Path]:
     """Ground truth without its footage, as `NAME.txt`."""
     files = {path.stem: path for path in sorted(root.glob("[!.]*.txt"))}
-    return files if _NAMES & files.keys() else {}
+    return files if files.keys() & OTB2013.split() else {}
 
 
-def _sequence(name: str, path: Path) -> Sequence:
+def _sequence(name: str, path: Path, attributes: frozenset[str]) -> Sequence:
     images = common.images_in(path.parent / "img")
     if name in FRAME_RANGES:
         first, last = FRAME_RANGES[name]
         images = [image for image in images if first <= int(image.stem) <= last]
     skipped = LATE_STARTS.get(name, 0)
-    attributes = frozenset(attribute for attribute, names in _TARGETS.items() if name in names)
     truth = read_regions(path, origin=1, boxes_only=True)
     return common.from_images(name, truth[skipped:], images[skipped:], attributes=attributes)
