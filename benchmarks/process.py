@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from importlib.util import find_spec
 from pathlib import Path
 
 KEEPSIGHT = [sys.executable, "-m", "keepsight"]
@@ -67,9 +68,8 @@ class Cases:
         yield row(
             "`keepsight --help`", min((run(*KEEPSIGHT, "--help") for _ in range(3)), key=lambda r: r.wall)
         )
-        # The first row is the user's own box, so the run goes on to the first that is tracked.
-        runs = [self._track("long", "--end", 1) for _ in range(3)]
-        yield row("to the first tracked frame, and exit", min(runs, key=lambda r: r.wall))
+        runs = [self._track("long", "--end", 2) for _ in range(3)]
+        yield row("from process start, through three rows, to exit", min(runs, key=lambda r: r.wall))
 
     def plain(self) -> Iterator[str]:
         yield row(f"{self.frames} frames", self._plain, self._against_opencv(self._plain, "short"))
@@ -169,6 +169,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error("--video and --box go together, and --only takes the names in --help")
     if not os.environ.get("KEEPSIGHT_NANO"):
         parser.error("set KEEPSIGHT_NANO to the folder of Nano's ONNX files")
+    run(
+        sys.executable, "-m", "compileall", "-q", *find_spec("keepsight").submodule_search_locations
+    )  # as pip does
     with tempfile.TemporaryDirectory() as folder:
         made = run(*PARTS, "make_inputs", folder, arguments.frames, arguments.video, arguments.box)
         cases = Cases(Path(folder), arguments.frames, arguments.tracker, json.loads(made.output))

@@ -1,12 +1,10 @@
 """Running independent jobs on local processes or on a Dask cluster."""
 
-import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from keepsight.extras import require
@@ -77,6 +75,10 @@ def _on_processes(
     function: Callable[[Job], Value], jobs: Sequence[Job], workers: int
 ) -> Iterator[Outcome[Job, Value]]:
     """Each worker is a pool of its own, because one crash breaks a whole pool."""
+    import multiprocessing  # here, to keep it out of the start-up of every command
+    from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+    from concurrent.futures.process import BrokenProcessPool
+
     new_worker = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
     waiting = list(reversed(jobs))
     running: dict[Future[Value], tuple[Job, ProcessPoolExecutor]] = {}
@@ -109,7 +111,7 @@ def _on_cluster(
     function: Callable[[Job], Value], jobs: Sequence[Job], scheduler: str
 ) -> Iterator[Outcome[Job, Value]]:
     require("distributed", "dask", "a scheduler")
-    distributed: Any = __import__("distributed")
+    distributed: Any = import_module("distributed")
     try:
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:

@@ -32,6 +32,12 @@ KINDS = {
 }
 
 
+@pytest.fixture(autouse=True, params=[1, 4], ids=["one core", "four cores"])
+def cores(request, monkeypatch):
+    """A decoder with threads holds frames back, and reports damage late."""
+    monkeypatch.setattr("keepsight.video.container.core_count", lambda: request.param)
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_any_order_of_reading_gives_the_pictures_of_a_plain_decode(name, tmp_path, caplog):
     path = make_video(tmp_path / name, 40, **KINDS[name])

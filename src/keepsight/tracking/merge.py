@@ -9,8 +9,8 @@ from keepsight.geometry import Box, iou
 from keepsight.result import Insight, Result, TrackResult
 from keepsight.tracking.keyframes import NO_BOX
 
-AGREEMENT = 0.3  # IoU from which two tracks are on the same object
-DRIFT = 0.05  # doubt that even a wholly confident frame adds
+AGREEMENT = 0.2  # IoU from which two tracks are on the same object
+DRIFT = 0.01  # doubt that even a wholly confident frame adds
 DOUBTFUL = 0.5  # confidence under which a frame is listed for review
 JOINING_GAP = 5  # frames; doubtful stretches that are closer are listed as one
 ABSENT = Result(NO_BOX, 0.0, False)
@@ -25,7 +25,8 @@ class Estimate:
     insight: Insight | None = None
 
     def followed_by(self, result: Result, insight: Insight | None) -> "Estimate":
-        return Estimate(result, self.doubt + DRIFT + 1 - result.confidence, insight)
+        """One frame of real trouble adds more doubt than many of mild unease."""
+        return Estimate(result, self.doubt + DRIFT + (1 - result.confidence) ** 4, insight)
 
     @property
     def weight(self) -> float:

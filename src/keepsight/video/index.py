@@ -15,6 +15,8 @@ from heapq import heappop, heappush
 from itertools import chain, islice
 from typing import NamedTuple
 
+import av
+
 from keepsight.video.container import Packet, decode, frame_rate, open_container, packets_of
 from keepsight.video.source import log
 
@@ -54,7 +56,10 @@ class Index:
         self._name = name
         self._container, self._stream = open_container(address, name)
         self._tick = float(self._stream.time_base or 0)
-        self._period = 1 / frame_rate(self._stream)
+        self.rate, self.pixel_aspect = frame_rate(self._stream), self._stream.sample_aspect_ratio
+        seconds = (self._container.duration or 0) / av.time_base
+        self.expected_count = self._stream.frames or round(seconds * self.rate) or None
+        self._period = 1 / self.rate
         self._lock = threading.Lock()
         self._frame_of = array("q")  # by ordinal
         self._entries: list[Entry] = []
