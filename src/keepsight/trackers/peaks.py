@@ -1,9 +1,12 @@
 """Reading a position from a map of scores."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+UPSAMPLING = 8
 
 
 def highest_cell(scores: NDArray[Any]) -> tuple[int, int]:
@@ -24,3 +27,26 @@ def _vertex(line: NDArray[Any], index: int) -> float:
     before, middle, after = line[index - 1 : index + 2].tolist()
     curvature = 2 * middle - before - after
     return float(np.clip((after - before) / (2 * curvature), -0.5, 0.5)) if curvature > 0 else 0.0
+
+
+def center_of_mass(scores: NDArray[Any], cell: tuple[int, int], reach: int = 2) -> tuple[float, float]:
+    """The x and y, in cells, of the positive scores within `reach` of `cell`, on a map that wraps around."""
+    columns, rows = (np.arange(middle - reach, middle + reach + 1) for middle in cell)
+    mass = np.maximum(scores.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap"), 0) + 1e-12
+    return float(np.average(columns, weights=mass.sum(0))), float(np.average(rows, weights=mass.sum(1)))
+
+
+def interpolated_peak(scores: NDArray[Any]) -> tuple[tuple[float, float], float]:
+    """The x and y, in cells, and the height of the top of a periodic map's Fourier series."""
+    fine = _upsampling(scores.shape[0]) @ scores @ _upsampling(scores.shape[1]).T
+    column, row = highest_cell(fine)
+    x, y = parabolic_peak(fine, (column, row))
+    return (x / UPSAMPLING, y / UPSAMPLING), float(fine[row, column])
+
+
+@cache
+def _upsampling(cells: int) -> NDArray[np.float32]:
+    """The matrix that takes a periodic signal to UPSAMPLING times as many samples."""
+    offsets = np.arange(cells * UPSAMPLING)[:, None] / UPSAMPLING - np.arange(cells)
+    waves = np.cos(2 * np.pi * offsets[..., None] * np.fft.fftfreq(cells))
+    return np.asarray(waves.mean(-1), np.float32)

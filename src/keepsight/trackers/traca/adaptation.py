@@ -1,0 +1,88 @@
+"""The first frame: Sec. 3.4.1."""
+
+import math
+import zlib
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter
+from torch import Tensor
+from torch.fft import irfft2, rfft2
+
+from keepsight.features.picture import Pixels
+from keepsight.trackers.traca.filters import estimate_filters
+from keepsight.trackers.traca.networks import AutoEncoder, Layer, TracaWeights
+from keepsight.trackers.traca.settings import TracaSettings
+
+BLUR_VARIANCES = (0.5, 1.0, 1.5, 2.0)  # square pixels of the resized region
+
+
+def augment(crop: Pixels) -> Pixels:
+    """(7, side, side, 3): the crop, four blurred copies and two flipped ones."""
+    blurred = [gaussian_filter(crop, math.sqrt(v), output=np.float32, axes=(0, 1)) for v in BLUR_VARIANCES]
+    return np.stack([crop, *np.rint(blurred).astype(np.uint8), crop[:, ::-1], crop[::-1]])
+
+
+def select_expert(weights: TracaWeights, crop: Pixels, features: Tensor, selection: str) -> int:
+    """The expert for a crop whose raw features are (1, C, S, S)."""
+    if selection == "context":
+        return int(weights.context.scores(weights.context.summary(features)).argmax())
+    if selection == "error":
+        errors = [e.distance(e.codes(features), features, multi_stage=False) for e in weights.experts]
+        return int(torch.stack(errors).argmin())
+    return zlib.crc32(crop.tobytes()) % len(weights.experts)  # arbitrary, yet repeatable
+
+
+def filter_overlap(code: Tensor, label: Tensor, regularisation: float) -> Tensor:
+    """Theta of Eq. 5, as a mean over the samples and pairs of different channels of (N, K, S, S) maps."""
+    count, channels = code.shape[:2]
+    spectra = estimate_filters(rfft2(code, norm="ortho"), label, regularisation)
+    filters = irfft2(spectra, code.shape[2:], norm="ortho").flatten(2)
+    products = filters @ filters.mT
+    norms = products.diagonal(dim1=1, dim2=2) + 1e-5
+    cosines: Tensor = products.square() / (norms[:, :, None] * norms[:, None, :])
+    return cosines.triu(1).sum() / max(1, count * math.comb(channels, 2))
+
+
+def adaptation_loss(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> Tensor:
+    """Eq. 5."""
+    codes = expert.codes(samples)
+    loss = expert.distance(codes, samples, settings.multi_stage)
+    for code in codes if settings.orthogonality else []:
+        loss = loss + settings.orthogonality * filter_overlap(code, label, settings.regularisation)
+    return loss
+
+
+def fine_tune(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> AutoEncoder:
+    """Gradient descent on a copy of the expert. A gradient longer than 1 is shortened, so none diverges."""
+    with torch.inference_mode(False), torch.enable_grad():  # whatever mode the caller is in
+        tuned, samples, label = expert.trainable_copy(), samples.clone(), label.clone()
+        parameters = tuned.parameters()
+        for _ in range(settings.tuning_steps):
+            gradients = torch.autograd.grad(adaptation_loss(tuned, samples, label, settings), parameters)
+            rate = settings.tuning_rate / torch.nn.utils.get_total_norm(gradients).clamp(min=1)
+            for parameter, gradient in zip(parameters, gradients, strict=True):
+                parameter.detach().sub_(rate * gradient)
+        for parameter in parameters:
+            parameter.requires_grad_(False)
+    return tuned
+
+
+def foreground_ratios(code: Tensor, target_cells: tuple[float, float]) -> Tensor:
+    """Eq. 6, for a (K, S, S) map with a target of (width, height) cells in its middle."""
+    cells = code.shape[-1]
+    distance = (torch.arange(cells, dtype=code.dtype, device=code.device) - cells // 2).abs()
+    across, down = ((side / 2 + 0.5 - distance).clamp(0, 1) for side in target_cells)
+    return (code * torch.outer(down, across)).sum((1, 2)) / (code.sum((1, 2)) + 1e-6)
+
+
+def without_background(
+    expert: AutoEncoder, features: Tensor, target_cells: tuple[float, float], count: int
+) -> tuple[Layer, ...]:
+    """The encoder, with its last layer cut to the `count` channels that respond most inside the box."""
+    code = expert.codes(features)[-1][0]
+    resting = code.flatten(1).median(1).values[:, None, None]  # our channels rest above zero
+    ratios = foreground_ratios((code - resting).abs(), target_cells)
+    kept = ratios.argsort(descending=True, stable=True)[:count]
+    *first, (weight, bias) = expert.encoder
+    return (*first, Layer(weight[kept].contiguous(memory_format=torch.channels_last), bias[kept]))

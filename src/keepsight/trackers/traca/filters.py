@@ -1,0 +1,69 @@
+"""One correlation filter for each channel: Sec. 3.3 and Eq. 7 to 9. Filters are kept as spectra."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.fft import irfft2, rfft2
+
+from keepsight.trackers.traca.settings import TracaSettings
+
+
+def estimate_filters(spectra: Tensor, label: Tensor, regularisation: float) -> Tensor:
+    """Eq. 3, with the conjugate in the numerator so that responses are not mirrored."""
+    conjugate = spectra.conj()
+    return conjugate * (label / ((conjugate * spectra).real + regularisation))
+
+
+def windowed_spectra(codes: Tensor, window: Tensor) -> Tensor:
+    """(..., K, S, S) maps: centred, windowed, scaled to a mean energy of 1 a channel, and transformed."""
+    windowed = (codes - codes.mean((-2, -1), keepdim=True)) * window
+    norm = torch.linalg.vector_norm(windowed, dim=(-3, -2, -1), keepdim=True)
+    spectra: Tensor = rfft2(windowed * (math.sqrt(codes.shape[-3]) / (norm + 1e-3)))
+    return spectra
+
+
+def likeness(first: Tensor, second: Tensor) -> float:
+    """The cosine between two sets of filters."""
+    a, b = torch.view_as_real(first).flatten(), torch.view_as_real(second).flatten()
+    return float(a @ b / ((a @ a * (b @ b)).sqrt() + 1e-6))
+
+
+class FilterBank:
+    """The filters' arithmetic on S x S maps. A target that has not moved peaks at cell S / 2."""
+
+    def __init__(self, cells: int, sigma: float, settings: TracaSettings, device: str) -> None:
+        self.cells = cells
+        self._settings = settings
+        self._device = device
+        index = torch.arange(cells, dtype=torch.float32, device=device)
+        distances = (index[:, None] - index + cells // 2) % cells - cells // 2
+        self._bells = torch.exp(-distances.square() / (2 * sigma**2))  # row i: a Gaussian around cell i
+        self.label = rfft2(torch.outer(self._bells[cells // 2], self._bells[cells // 2]))
+        self._search_window = self._window(settings.search_window, (0.0, 0.0))
+
+    def estimate(self, code: Tensor, shift: tuple[float, float] = (0.0, 0.0)) -> Tensor:
+        """The filters for a (K, S, S) map whose target lies `shift` = (x, y) cells from the middle."""
+        spectra = windowed_spectra(code, self._window(self._settings.learning_window, shift))
+        turns = np.fft.fftfreq(self.cells)[:, None] * shift[1] + np.fft.rfftfreq(self.cells) * shift[0]
+        move = torch.as_tensor(np.exp(-2j * np.pi * turns).astype(np.complex64), device=self._device)
+        return estimate_filters(spectra, self.label * move, self._settings.regularisation)
+
+    def responses(self, filters: Tensor, codes: Tensor) -> Tensor:
+        """Eq. 4: one map for each channel of (N, K, S, S) compressed maps."""
+        responses: Tensor = irfft2(filters * windowed_spectra(codes, self._search_window), codes.shape[2:])
+        return responses
+
+    def integrate(self, responses: Tensor) -> Tensor:
+        """Eq. 8 and 9: (N, S, S). A channel counts for more, the closer its response is to one clean peak."""
+        peaks = responses.flatten(2).argmax(2)
+        ideal = self._bells[peaks // self.cells, :, None] * self._bells[peaks % self.cells, None, :]
+        log_scores = (responses - ideal).square_().mean((2, 3)) * -self._settings.validation
+        weights = log_scores.softmax(1) if self._settings.weighted_mean else log_scores.exp() / peaks.shape[1]
+        return (weights[..., None, None] * responses).sum(1)
+
+    def _window(self, power: float, shift: tuple[float, float]) -> Tensor:
+        angles = (np.arange(self.cells) - np.array(shift)[:, None]) * (np.pi / self.cells)
+        across, down = (np.sin(angles) ** 2) ** power
+        return torch.as_tensor(np.outer(down, across).astype(np.float32), device=self._device)

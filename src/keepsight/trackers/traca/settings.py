@@ -1,0 +1,70 @@
+"""TRACA's tracking settings. docs/traca.md gives the reason for each difference between the presets."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from keepsight.trackers.traca.checks import check_settings, within
+
+
+@dataclass(frozen=True)
+class TracaSettings:
+    side: int = within(128, 64, 512, multiple=16)  # pixels that the region is resized to
+    padding: float = within(3.0, 1.5, 8)  # the region's side over the target's
+    stretch: float = within(0.6, 0, 1)  # 1: the region has the target's shape; 0: it is square
+
+    selection: Literal["context", "error", "random"] = "context"  # how the expert is chosen
+    tuning_steps: int = within(5, 0, 1000)
+    tuning_rate: float = within(0.1, 0, 10)
+    orthogonality: float = within(10.0, 0, 1e4)  # lambda_Theta, against means over elements and pairs
+    multi_stage: bool = True  # False: fine-tune on the full auto-encoder's distance alone
+    channels: int = within(25, 1, 1024)  # N_c
+
+    search_window: float = within(0.5, 0, 16)  # a power of the Hann window: under 1 is flatter
+    learning_window: float = within(3.5, 0, 16)  # the same; over 1 keeps background out of the filters
+    label_sigma: float = within(0.1, 0.01, 1)  # sigma_y over the target's side
+    regularisation: float = within(3.0, 1e-6, 1e3)  # lambda, against a mean spectral energy of 1
+    learning_rate: float = within(0.02, 0, 1)  # gamma
+    validation: float = within(800.0, 0, 1e5)  # lambda_s
+    weighted_mean: bool = True  # divide Eq. 9 by the sum of the scores, not by N_c
+    peak: Literal["mass", "interpolated"] = "interpolated"
+    crop_again: bool = False  # learn from a new crop at the new box, not from the one searched
+
+    scale_step: float = within(1.035, 1, 2)  # 1 locks the size
+    scale_penalty: float = within(0.15, -1, 1)  # peaks are divided by scale to this power
+    scale_interval: int = within(4, 1, 1000)  # frames
+
+    redetect: bool = True
+    occlusion_drop: float = within(0.7, 0, 1)  # lambda_re
+    redetect_frames: int = within(50, 1, 100_000)  # N_re
+    redetect_after: int = within(50, 0, 100_000)  # frames before an occlusion can be declared
+    redetect_interval: int = within(2, 1, 1000)  # frames
+    occluded_learning: float = within(0.1, 0, 1)  # gamma's factor while re-detecting
+    present_above: float = within(0.5, 0, 1)  # the least confidence that counts as present
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+PRESETS = {
+    "default": TracaSettings(),
+    "paper": TracaSettings(
+        side=224,
+        padding=2.5,
+        stretch=1.0,
+        tuning_steps=10,
+        search_window=1.0,
+        learning_window=1.0,
+        label_sigma=0.05,
+        regularisation=1.0,
+        learning_rate=0.025,
+        validation=50.0,
+        weighted_mean=False,
+        peak="mass",
+        crop_again=True,
+        scale_step=1.015,
+        scale_penalty=0.0,
+        scale_interval=1,
+        occlusion_drop=0.7,
+        redetect_interval=1,
+    ),
+}

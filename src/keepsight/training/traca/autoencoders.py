@@ -1,0 +1,115 @@
+"""Training one auto-encoder, the base or an expert: Sec. 3.1."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+from tqdm import tqdm
+
+from keepsight.trackers.traca.networks import AutoEncoder, Layer, encode
+from keepsight.training.traca.checkpoints import Checkpoint
+from keepsight.training.traca.features import FeatureStore, Indices, principal_axes
+from keepsight.training.traca.settings import TracaTraining
+
+FIRST_BIAS = 2.0  # standard deviations; from a random start, a quarter of the ReLUs die
+ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+@dataclass(frozen=True)
+class Course:
+    """What one auto-encoder is trained on, and for how long."""
+
+    name: str
+    photos: Indices
+    epochs: int
+    rate: float
+    seed: tuple[int, ...]
+
+
+def initial_autoencoder(features: Tensor, depth: int) -> AutoEncoder:
+    """Each layer starts as a PCA of its input, lifted clear of the ReLU."""
+    encoder, decoder = [], []
+    for _ in range(depth):
+        axes, mean, deviations = principal_axes(features, features.shape[1] // 2)
+        lift = FIRST_BIAS * deviations
+        encoder.append(Layer(_as_kernel(axes), lift - axes @ mean))
+        decoder.append(Layer(_as_kernel(axes.T), mean - axes.T @ lift))
+        (features,) = encode(encoder[-1:], features)
+    return AutoEncoder(tuple(encoder), tuple(decoder))
+
+
+def _as_kernel(matrix: Tensor) -> Tensor:
+    return pad(matrix[..., None, None], (1, 1, 1, 1)).contiguous(memory_format=torch.channels_last)
+
+
+def corrupt_channels(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
+    """Fig. 3a: zero a fixed number of each map's channels."""
+    count, channels = features.shape[:2]
+    kept = random.permuted(np.tile(np.arange(channels) >= round(share * channels), (count, 1)), axis=1)
+    return features * torch.as_tensor(kept, device=features.device)[..., None, None]
+
+
+def drop_values(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
+    """Ordinary dropout, which the self-comparison puts in place of `corrupt_channels`."""
+    kept = random.random(features.shape, np.float32) >= share
+    return features * torch.as_tensor(kept, device=features.device) / (1 - share)
+
+
+def exchange_vectors(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
+    """Fig. 3b: in each map, random pairs of cells swap their feature vectors."""
+    count, channels, rows, columns = features.shape
+    cells = np.arange(count * rows * columns)
+    pairs = round(share * rows * columns) // 2
+    chosen = random.permuted(cells.reshape(count, -1), axis=1)[:, : 2 * pairs]
+    cells[chosen] = chosen[:, ::-1]
+    vectors = features.permute(0, 2, 3, 1).reshape(-1, channels)[torch.as_tensor(cells)]
+    return vectors.view(count, rows, columns, channels).permute(0, 3, 1, 2)
+
+
+def denoising_loss(
+    network: AutoEncoder, features: Tensor, settings: TracaTraining, random: np.random.Generator
+) -> Tensor:
+    """Eq. 1."""
+    corrupt = corrupt_channels if settings.corruption == "channels" else drop_values
+    noisy = exchange_vectors(corrupt(features, settings.corrupted, random), settings.exchanged, random)
+    return network.distance(network.codes(noisy), features, settings.multi_stage)
+
+
+def train_autoencoder(
+    start: AutoEncoder, course: Course, store: FeatureStore, settings: TracaTraining, checkpoint: Checkpoint
+) -> AutoEncoder:
+    """Saves after each epoch, and goes on from there to the same result as an unbroken run."""
+    saved = checkpoint.load(store.device)
+    network = (AutoEncoder.read(saved, "network") if saved else start).trainable_copy()
+    optimiser = torch.optim.Adam(network.parameters())
+    for index, parameter in enumerate(network.parameters() if saved else []):
+        optimiser.state[parameter] = {name: saved[f"{name}.{index}"] for name in ADAM_STATE}
+        optimiser.state[parameter]["step"] = saved[f"step.{index}"].cpu()
+    batches = math.ceil(len(course.photos) / settings.batch)
+    done = int(saved["epochs"]) if saved else 0
+    total = course.epochs * batches
+    with tqdm(total=total, initial=done * batches, desc=f"traca: {course.name}", unit="batch") as progress:
+        for epoch in range(done, course.epochs if batches else 0):
+            random = np.random.default_rng([*course.seed, epoch])
+            order = np.array_split(random.permutation(course.photos), batches)
+            for step, batch in enumerate(order, epoch * batches):
+                warm_up, decay = min(1, (step + 1) / 20), (1 + math.cos(math.pi * step / total)) / 2
+                optimiser.param_groups[0]["lr"] = course.rate * warm_up * decay
+                optimiser.zero_grad()
+                loss = denoising_loss(network, store.read(batch), settings, random)
+                loss.backward()
+                optimiser.step()
+                progress.update()
+            if not loss.isfinite():
+                raise ValueError(f"the {course.name} diverged; lower its learning rate of {course.rate}")
+            progress.set_postfix(loss=loss.item())
+            state = {
+                f"{name}.{index}": optimiser.state[parameter][name]
+                for index, parameter in enumerate(network.parameters())
+                for name in ADAM_STATE
+            }
+            checkpoint.save(network.named("network") | state | {"epochs": torch.tensor(epoch + 1)})
+    return network

@@ -1,0 +1,40 @@
+"""The settings of TRACA's pre-training."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from keepsight.trackers.traca.checks import check_settings, within
+
+
+@dataclass(frozen=True)
+class TracaTraining:
+    stages: tuple[int, ...] = (1, 2, 3)  # the backbone's tapped stages, of strides 4, 8 and 16
+    channels: int = within(128, 16, 1024)  # c_1, shared among the stages; fewer if they have fewer
+    side: int = within(128, 64, 512, multiple=16)  # pixels that a photograph is resized to
+    held_out: float = within(0.1, 0.01, 0.5)  # the share of photographs kept for testing
+
+    depth: int = within(2, 1, 3)  # N_l
+    batch: int = within(10, 1, 1000)  # m
+    corruption: Literal["channels", "dropout"] = "channels"  # zero whole channels, or single values
+    corrupted: float = within(0.1, 0, 0.9)  # the share that is zeroed
+    exchanged: float = within(0.1, 0, 1)  # the share of feature vectors that change places
+    multi_stage: bool = True  # Eq. 1; False: the full auto-encoder's distance alone
+    base_epochs: int = within(10, 1, 1000)
+    base_rate: float = within(5e-4, 0, 1)  # Adam's first learning rate
+
+    experts: int = within(10, 1, 100)  # N_e
+    grouping: Literal["clusters", "labels"] = "clusters"  # labels: by the WordNet id that begins a name
+    expert_epochs: int = within(30, 0, 1000)
+    expert_rate: float = within(3e-4, 0, 1)
+
+    context_width: int = within(512, 1, 8192)  # fc5's outputs
+    context_batch: int = within(100, 1, 10_000)  # m'
+    context_epochs: int = within(40, 1, 1000)
+    context_rate: float = within(0.01, 0, 1)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        stages = self.stages if isinstance(self.stages, list | tuple) else [self.stages]
+        if not stages or any(type(stage) is not int or stage not in (1, 2, 3) for stage in stages):
+            raise ValueError(f"stages is {self.stages!r}; expected 1, 2 or 3, or a list such as [2,3]")
+        object.__setattr__(self, "stages", tuple(sorted(set(stages))))

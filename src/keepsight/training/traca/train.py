@@ -1,0 +1,151 @@
+"""TRACA's pre-training, stage by stage."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import adaptive_avg_pool2d
+
+from keepsight.features.model import Model
+from keepsight.files import write_text
+from keepsight.trackers.traca.networks import (
+    WEIGHTS_FILE,
+    AutoEncoder,
+    ContextNetwork,
+    Taps,
+    TracaWeights,
+    name_layers,
+    read_layers,
+)
+from keepsight.training.traca.autoencoders import Course, initial_autoencoder, train_autoencoder
+from keepsight.training.traca.checkpoints import Checkpoint
+from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
+from keepsight.training.traca.context import train_context, write_sheet
+from keepsight.training.traca.features import FeatureStore, Indices, fit_taps, photos_digest, store_features
+from keepsight.training.traca.settings import TracaTraining
+
+REPORT_FILE = "traca.json"
+SHEET_FILE = "traca-clusters.jpg"
+CLUSTERING_GRID = 4  # cells a side that a compressed map is pooled to
+SAMPLE = 128  # photographs behind the first weights and the reported errors
+BASE_SETTINGS = (
+    *("held_out", "depth", "batch", "corruption", "corrupted", "exchanged"),
+    *("multi_stage", "base_epochs", "base_rate"),
+)
+
+
+def train_traca(
+    photos: Sequence[Path], folder: Path, work: Path, settings: TracaTraining, seed: int, device: str
+) -> None:
+    """Add TRACA to a model folder that has a backbone. Runs that share `work` share their common stages."""
+    check_enough(photos, settings)
+    work.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(seed)
+    unseen, seen = np.split(random.permutation(len(photos)), [_held_out(photos, settings)])
+    taps, store, checkpoint = _raw_features(
+        photos, Model(folder, device, torch.get_num_threads()), work, settings
+    )
+
+    checkpoint = checkpoint.then("base", seed, *(getattr(settings, name) for name in BASE_SETTINGS))
+    course = Course("base auto-encoder", seen, settings.base_epochs, settings.base_rate, (seed, 0))
+    start = initial_autoencoder(store.read(seen[:SAMPLE]), settings.depth)
+    base = train_autoencoder(start, course, store, settings, checkpoint)
+
+    groups = _groups(photos, seen, base, store, settings, random)
+    experts = []
+    for index in range(settings.experts):
+        members = seen[groups[seen] == index]
+        course = Course(
+            f"expert {index}", members, settings.expert_epochs, settings.expert_rate, (seed, 1 + index)
+        )
+        stage = checkpoint.then("expert", members.tolist(), course.epochs, course.rate, course.seed)
+        experts.append(train_autoencoder(base, course, store, settings, stage))
+
+    summaries = torch.cat([ContextNetwork.summary(maps) for maps in store.chunks(len(photos))])
+    answers = torch.as_tensor(groups[seen], device=summaries.device)
+    context = train_context(summaries[torch.as_tensor(seen)], answers, settings, random)
+    scores = context.scores(summaries[torch.as_tensor(unseen)]).detach().cpu()
+
+    sizes = np.bincount(groups[seen], minlength=settings.experts)
+    chosen = scores.argmax(1).numpy()
+    report = {
+        "settings": asdict(settings),
+        "seed": seed,
+        "cluster_sizes": sizes.tolist(),
+        "held_out_photos": len(unseen),
+        "context_accuracy": round(float(np.mean(chosen == groups[unseen])), 4),
+        "largest_cluster_accuracy": round(float(np.mean(sizes.argmax() == groups[unseen])), 4),
+        "held_out_error": _errors(base, experts, store, unseen[:SAMPLE], chosen[:SAMPLE]),
+    }
+    write_sheet([photos[index] for index in unseen], scores, folder / SHEET_FILE)
+    write_text(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
+    weights = TracaWeights(taps, tuple(experts), context).named()
+    Checkpoint(folder / WEIGHTS_FILE).save({name: tensor.half() for name, tensor in weights.items()})
+
+
+def check_enough(photos: Sequence[Path], settings: TracaTraining) -> None:
+    if len(photos) - _held_out(photos, settings) < 2 * settings.experts:
+        raise ValueError(
+            f"{len(photos)} photographs are too few for {settings.experts} experts; expected two for each "
+            "beside those held out: add photographs, or lower traca.experts"
+        )
+
+
+def _held_out(photos: Sequence[Path], settings: TracaTraining) -> int:
+    return max(1, round(settings.held_out * len(photos)))
+
+
+def _raw_features(
+    photos: Sequence[Path], model: Model, work: Path, settings: TracaTraining
+) -> tuple[Taps, FeatureStore, Checkpoint]:
+    backbone = hashlib.sha256((model.folder / "backbone.safetensors").read_bytes()).hexdigest()
+    shape = settings.stages, settings.channels, settings.side
+    checkpoint = Checkpoint(work / "traca").then("taps", photos_digest(photos), backbone, shape)
+    if not checkpoint.path.exists():
+        checkpoint.save(name_layers(fit_taps(photos, model, *shape).projections, "tap"))
+    taps = Taps(read_layers(checkpoint.load(model.torch_device), "tap"))
+    store = store_features(photos, model, taps, settings.side, checkpoint.path.with_suffix(".features"))
+    return taps, store, checkpoint
+
+
+@torch.no_grad()
+def _groups(
+    photos: Sequence[Path],
+    seen: Indices,
+    base: AutoEncoder,
+    store: FeatureStore,
+    settings: TracaTraining,
+    random: np.random.Generator,
+) -> Indices:
+    """d_j: each photograph's expert. Only those `seen` shape the clusters."""
+    if settings.grouping == "labels":
+        return label_groups(photos, settings.experts)
+    pooled = [
+        adaptive_avg_pool2d(base.codes(maps)[-1], CLUSTERING_GRID) for maps in store.chunks(len(photos))
+    ]
+    points = torch.cat(pooled).flatten(1).cpu().numpy()
+    return nearest(points, two_step_centroids(points[seen], settings.experts, random))
+
+
+@torch.no_grad()
+def _errors(
+    base: AutoEncoder, experts: Sequence[AutoEncoder], store: FeatureStore, photos: Indices, chosen: Indices
+) -> dict[str, Any]:
+    """Mean squared errors of reconstruction, which show whether the experts specialise."""
+    table = np.array(
+        [
+            [float(each.distance(each.codes(maps), maps, multi_stage=False)) for each in (*experts, base)]
+            for maps in store.read(photos).split(1)
+        ]
+    )
+    errors = {
+        "base": table[:, -1],
+        "chosen_expert": table[np.arange(len(table)), chosen],
+        "random_expert": table[:, :-1],
+    }
+    return {name: round(float(values.mean()), 4) for name, values in errors.items()}

@@ -1,0 +1,198 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scenes import follow, frame, ground, sprite, stroll
+
+import keepsight
+from keepsight.cli.main import main
+from keepsight.features.model import EMBEDDED
+from keepsight.geometry import Box, iou
+from keepsight.training import pipeline
+from keepsight.training.traca import autoencoders
+from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
+from keepsight.training.traca.settings import TracaTraining
+from keepsight.training.traca.train import train_traca
+
+TINY = {"side": 64, "channels": 48, "experts": 2, "base_epochs": 2, "expert_epochs": 2, "context_epochs": 3}
+MAPS = torch.arange(1.0, 1 + 3 * 20 * 100).view(3, 20, 10, 10)
+
+
+def copy_backbone(name, photos, folder):
+    folder.mkdir(exist_ok=True)
+    for path in [*EMBEDDED.glob("backbone*"), EMBEDDED / "model.json"]:
+        shutil.copyfile(path, folder / path.name)
+
+
+@pytest.fixture(scope="module")
+def images(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos é")
+    for seed in range(16):
+        picture = frame(ground(seed, (96, 80)), (sprite(seed), Box(20, 15, 50, 50)))
+        Image.fromarray(picture).save(folder / f"n{seed // 2:08}_{seed}.jpg")
+    return folder
+
+
+@pytest.fixture
+def train(images, tmp_path, monkeypatch, capsys):
+    """Runs the command into `tmp_path / name`, and gives its error message if it fails."""
+    monkeypatch.setattr(pipeline, "write_backbone", copy_backbone)
+
+    def run(*words, name="model", source=images, only=("--only", "traca")):
+        changes = [f"--set=traca.{key}={value}" for key, value in TINY.items()]
+        failed = main(["train", str(source), "-o", str(tmp_path / name), *only, *changes, *words])
+        return capsys.readouterr().err.splitlines()[-1] if failed else None
+
+    return run
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@given(st.integers(0, 1000))
+def test_corruption_zeroes_a_fixed_number_of_whole_channels(seed):
+    noisy = autoencoders.corrupt_channels(MAPS, 0.1, np.random.default_rng(seed))
+    zeroed = (noisy == 0).flatten(2).all(2)
+    assert zeroed.sum(1).tolist() == [2, 2, 2]
+    assert torch.equal(noisy[~zeroed], MAPS[~zeroed])
+
+
+@given(st.integers(0, 1000))
+def test_exchange_swaps_whole_vectors_within_each_map(seed):
+    noisy = autoencoders.exchange_vectors(MAPS, 0.1, np.random.default_rng(seed))
+    assert (noisy != MAPS).any(1).sum((1, 2)).tolist() == [10, 10, 10]
+    for before, after in zip(MAPS.flatten(2), noisy.flatten(2), strict=True):
+        assert torch.equal(after[:, after[0].argsort()], before)
+
+
+def test_outliers_get_no_cluster_of_their_own():
+    random = np.random.default_rng(0)
+    blobs = [random.normal(center, 1, (60, 2)) for center in [(0, 0), (20, 0), (0, 20)]]
+    points = np.concatenate([*blobs, [(150, 150)]]).astype(np.float32)
+    groups = nearest(points, two_step_centroids(points, 3, random))
+    assert sorted(np.bincount(groups)) == [60, 60, 61]
+
+
+def test_labels_group_neighbouring_ids_and_split_no_class():
+    photos = [Path(f"n{number:08}_{k}.jpg") for k, number in enumerate([90, 11, 10, 10, 91, 91])]
+    assert label_groups(photos, 2).tolist() == [1, 0, 0, 0, 1, 1]
+    with pytest.raises(ValueError, match="WordNet id"):
+        label_groups([Path("cat.jpg")], 2)
+
+
+def test_the_embedded_model_has_full_clusters_and_a_useful_context_network():
+    report = json.loads((EMBEDDED / "traca.json").read_bytes())
+    sizes, errors = report["cluster_sizes"], report["held_out_error"]
+    assert TracaTraining(**report["settings"]) == TracaTraining()
+    assert min(sizes) > sum(sizes) / len(sizes) / 4
+    assert report["context_accuracy"] > 3 * report["largest_cluster_accuracy"]
+    assert errors["chosen_expert"] < min(errors["base"], errors["random_expert"])
+
+
+def test_the_command_makes_a_model_that_tracks(train, tmp_path):
+    state = torch.get_rng_state()
+    assert train() is None
+    assert torch.equal(torch.get_rng_state(), state)
+    frames, boxes = stroll(8)
+    results = follow(keepsight.create("traca", model=tmp_path / "model"), frames, boxes[0])
+    assert iou(results[-1].box, boxes[-1]) > 0.7
+    with Image.open(tmp_path / "model" / "traca-clusters.jpg") as sheet:
+        assert sheet.width > 2 * 128
+    assert not (tmp_path / "model" / "checkpoints").exists()
+
+
+@pytest.mark.parametrize("batches", [3, 7])  # within the base, and within an expert
+def test_an_interrupted_run_goes_on_to_the_same_model(train, tmp_path, monkeypatch, batches):
+    calls, loss = [], autoencoders.denoising_loss
+
+    def counted(*arguments):
+        calls.append(1)
+        if len(calls) == whole + batches:
+            raise KeyboardInterrupt
+        return loss(*arguments)
+
+    monkeypatch.setattr(autoencoders, "denoising_loss", counted)
+    whole = -100
+    train(name="unbroken")
+    whole = len(calls)
+    assert "interrupted" in train()
+    assert train() is None
+    assert len(calls) <= 2 * whole + 2
+    assert contents(tmp_path / "model") == contents(tmp_path / "unbroken")
+
+
+def test_other_settings_replace_a_model_only_when_asked(train, images, tmp_path):
+    train()
+    (tmp_path / "model" / "notes.txt").write_text("mine")
+    before = contents(tmp_path / "model")
+    fewer = shutil.copytree(images, tmp_path / "fewer", ignore=shutil.ignore_patterns("*_3.jpg"))
+    assert "traca experts: 2, now 3" in train("--set", "experts=3")
+    assert "seed: 0, now 1" in train("--seed", "1")
+    assert "photographs" in train(source=fewer)
+    assert train() is None
+    assert contents(tmp_path / "model") == before
+    assert train("--seed", "1", "--overwrite") is None
+    after = contents(tmp_path / "model")
+    assert after["traca.safetensors"] != before["traca.safetensors"]
+    assert after["notes.txt"] == b"mine"
+
+
+def test_a_second_part_joins_the_first(train, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(pipeline, "train_hybrid", lambda *arguments: calls.append(arguments))
+    train()
+    monkeypatch.setattr(pipeline, "train_traca", None)
+    assert train("--set", "steps=7", only=()) is None
+    ((photos, folder, _, settings, seed, device),) = calls
+    assert (len(photos), folder, settings.steps, seed, device) == (16, tmp_path / "model", 7, 0, "cpu")
+
+
+def test_someone_elses_folder_is_refused(train, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "model.json").write_text("mine")
+    assert "--overwrite" in train()
+    assert contents(tmp_path / "model") == {"model.json": b"mine"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--set", "expert=3"], "traca.experts"),
+        (["--set", "experts=many"], "whole number"),
+        (["--set", "stages=[4]"], "1, 2 or 3"),
+        (["--set", "experts=50"], "too few"),
+        (["--seed", "-1"], "seed"),
+        (["--device", "tpu"], "unknown device"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(train, tmp_path, words, message):
+    assert message in train(*words)
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_damaged_photograph_is_named_and_can_be_removed(train, images, tmp_path):
+    source = shutil.copytree(images, tmp_path / "photos")
+    (source / "torn.jpg").write_bytes(b"not a picture")
+    assert "torn.jpg" in train(source=source)
+    (source / "torn.jpg").unlink()
+    assert train(source=source) is None
+
+
+def test_each_variant_of_training_gives_other_weights(images, tmp_path):
+    changes = [{}, {"corruption": "dropout"}, {"corrupted": 0}, {"exchanged": 0}, {"multi_stage": False}]
+    changes += [{"grouping": "labels"}, {"experts": 1, "expert_epochs": 0}, {"stages": 2}, {"depth": 1}]
+    copy_backbone("", [], tmp_path)
+    models = set()
+    for change in changes:
+        settings = replace(TracaTraining(**TINY), **change)
+        train_traca(sorted(images.iterdir()), tmp_path, tmp_path / "work", settings, 0, "cpu")
+        models.add((tmp_path / "traca.safetensors").read_bytes())
+    assert len(models) == len(changes)
