@@ -1,7 +1,10 @@
 """ConvNetPart: a fully convolutional network, trained online to draw a disc at the target's centre."""
 
 import math
+import threading
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,6 +24,7 @@ INPUT_GAIN = 4.0  # on cells of unit length
 DISC_EDGE = 2.0  # cells over which a label fades, so that it carries the centre's fraction of a cell
 CROPS = 2  # of each frame in an epoch
 DISTANCES_KEPT = 500  # frames
+_cudnn_flags = threading.Lock()  # they belong to the whole process
 
 
 class Sample(NamedTuple):
@@ -28,7 +32,7 @@ class Sample(NamedTuple):
     label: Tensor  # (cells, cells)
 
 
-class Network(nn.Module):
+class DiscNet(nn.Module):
     """3 x 3 convolutions down to one channel, after a copy of `trunk` if there is one."""
 
     def __init__(self, widths: tuple[int, ...], trunk: nn.Module | None, random: np.random.Generator) -> None:
@@ -50,13 +54,14 @@ class Network(nn.Module):
 
 
 class ConvNetPart:
+    @torch.inference_mode(False)
     def __init__(self, settings: StpSettings, channels: int, trunk: nn.Module | None, device: str) -> None:
         self.settings = settings
         self.first: deque[Sample] = deque(maxlen=settings.first_frames)
         self.recent: deque[Sample] = deque(maxlen=settings.recent_frames)
         self._distances: deque[float] = deque(maxlen=DISTANCES_KEPT)
         self._random = np.random.default_rng(settings.seed)
-        self.network = Network((channels, *settings.widths), trunk, self._random).to(device)
+        self.network = DiscNet((channels, *settings.widths), trunk, self._random).to(device)
         # Adam's state. `torch.optim.Adam` would spend over a second on importing a compiler.
         self._means, self._squares = ([torch.zeros_like(p) for p in self.network.parameters()] for _ in "ms")
         self._steps = [p.new_zeros(()) for p in self._means]
@@ -81,6 +86,7 @@ class ConvNetPart:
         crops = self.settings.epochs * CROPS * (len(self.first) + len(self.recent))
         self.train(math.ceil(crops / self.settings.batch))
 
+    @torch.inference_mode(False)  # the caller may have turned gradients off
     def train(self, steps: int) -> None:
         samples = [*self.first, *self.recent]
         order: list[int] = []
@@ -99,7 +105,7 @@ class ConvNetPart:
 
     def _step(self, inputs: Tensor, labels: Tensor) -> None:
         parameters: list[Tensor] = list(self.network.parameters())
-        with torch.enable_grad():
+        with torch.enable_grad(), _repeatable() if inputs.is_cuda else nullcontext():
             gradients = torch.autograd.grad(mse_loss(self.network(inputs), labels), parameters)
         with torch.no_grad():
             adam(
@@ -118,3 +124,10 @@ class ConvNetPart:
                 eps=1e-8,
                 maximize=False,
             )
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """Left to itself, cuDNN adds up a gradient in a different order each time."""
+    with _cudnn_flags, torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
+        yield

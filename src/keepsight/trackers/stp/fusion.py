@@ -53,9 +53,11 @@ class Fusion:
         # The mask chooses the hill. Its top is read without the mask, which would hold the target back.
         column, row = _uphill(scores, highest_cell(maps["fused"]))
         peak = np.array(parabolic_peak(scores, (column, row)))
-        self._level += LEVEL_RATE * (highest - self._level)
+        confidence = min(float(votes[row, column]), 1.0)
+        if confidence > settings.present_above:
+            self._level += LEVEL_RATE * (highest - self._level)
         self._speed += SPEED_RATE * (float(np.hypot(*(peak - middle))) - self._speed)
-        return Verdict(peak, max(float(parts[row, column]), 0), min(float(votes[row, column]), 1), maps)
+        return Verdict(peak, max(float(parts[row, column]), 0.0), confidence, maps)
 
 
 def uncertainty_mask(cells: int, decay: float) -> Map:

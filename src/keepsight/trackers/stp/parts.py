@@ -15,10 +15,11 @@ from keepsight.trackers.stp.settings import StpSettings
 from keepsight.trackers.stp.stretch import Sightings, nearby_peaks
 from keepsight.trackers.stp.zone import Map, Pair, smoothed
 
-ANCHOR_WEIGHT = 2.0  # in measuring size, of a part learned from a user's box
+ANCHOR_WEIGHT = 6.0  # in measuring size, of a part learned from a user's box
 
 
 class FilterParts:
+    @torch.inference_mode(False)  # or the sums could not be added to outside that mode
     def __init__(self, settings: StpSettings, founders: Sequence[Part]) -> None:
         """`founders` come from the user's box, so they are gold at once."""
         self.settings = settings

@@ -80,7 +80,7 @@ class Shape:
         table = pad(view.features.flatten(0, 1), (0, 2), value=1.0)
         table[:, -1:] = table.new_tensor(np.clip(0.5 - beyond, 0, 1))
         weighted = table[:, :-1] * table.new_tensor(np.where(beyond < SURROUNDINGS, 1, FAR_WEIGHT))
-        self._moments.addmm_(weighted.T, table, beta=1 - rate, alpha=rate)
+        self._moments = self._moments.addmm(weighted.T, table, beta=1 - rate, alpha=rate)
         gram = self._moments[:, :-1] + RIDGE * torch.eye(len(self._moments), device=table.device)
         self._weights: Tensor = torch.cholesky_solve(self._moments[:, -1:], torch.linalg.cholesky(gram))[:, 0]
 

@@ -1,4 +1,4 @@
-"""Reading a change of width and height from where the parts were found."""
+"""Reading a change of place, width and height from where the parts were found."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from keepsight.trackers.stp.classifiers import Cells
 from keepsight.trackers.stp.zone import Pair
 
-STIFFNESS = 2.0  # the pull towards no change, in squared cells times squared response
+STIFFNESS = (2.0, 2.0, 0.3)  # the pull towards no change: on the fit's two linear terms, and on its shift
 TOLERANCE = 0.5  # cells; a part that misses the fit by this much counts half
 Floats = NDArray[np.floating]
 
@@ -21,17 +21,17 @@ class Sightings(NamedTuple):
     weights: Floats  # (n,)
 
 
-def stretch(sightings: Sightings) -> Pair:
-    """The factors on width and height of a robust affine fit; affine, so that turning is not shrinking."""
+def stretch(sightings: Sightings) -> tuple[Pair, Pair]:
+    """The shift and the factors on width and height, by a robust fit: affine, so a turn is no shrinking."""
     expected, found, weights = sightings
     terms = np.column_stack([expected, np.ones(len(expected))])
-    prior, moves = np.diag([STIFFNESS, STIFFNESS, 1e-3]), found - expected
+    prior, moves = np.diag(STIFFNESS), found - expected
     trusted = weights
     for _ in range(2):
         weighted = terms.T * trusted
         fit = np.linalg.solve(weighted @ terms + prior, weighted @ moves)
         trusted = weights / (1 + np.square(moves - terms @ fit).sum(1) / TOLERANCE**2)
-    return np.hypot(*(np.eye(2) + fit[:2]).T)  # type: ignore[no-any-return]
+    return fit[2], np.hypot(*(np.eye(2) + fit[:2]).T)
 
 
 def nearby_peaks(maps: Floats, expected: Floats) -> tuple[Floats, Floats]:

@@ -19,11 +19,12 @@ from keepsight.trackers.stp.zone import Map, Pair, Zone
 from keepsight.trackers.threads import limited_threads
 
 # The shares of a measured change that the box takes in one frame.
-SCALE_RATE = 0.4  # from the parts
-ASPECT_RATE = 0.2  # from the parts
+SCALE_RATE = 0.7  # from the parts
+ASPECT_RATE = 0.45  # from the parts
 SHAPE_SIZE_RATE = 0.3
 SHAPE_CENTER_RATE = 0.5
-SURE = (0.3, 0.8)  # the confidences at which the parts have no say in the size, and their full say
+SLACK = 0.15  # the shape is too coarse to tell a smaller relative change
+SURE = (0.3, 0.8)  # the confidences at which the parts have no say in the box, and their full say
 
 SHAPE_EVERY = 3  # frames between the shape's lessons
 SHAPE_LESSON = 0.07  # the share of the shape's memory that one replaces
@@ -112,14 +113,17 @@ class StpTracker(Tracker[StpSettings]):
         self, verdict: Verdict, size: Pair, sightings: Sightings, shape: Segmentation | None
     ) -> tuple[Pair, Pair]:
         """The box's new centre and size, in cells. The shape has more say as the parts match less."""
-        center = verdict.peak
-        growth = np.log(stretch(sightings)) * np.interp(verdict.confidence, SURE, (0, 1))
+        shift, factors = stretch(sightings)
+        say = np.interp(verdict.confidence, SURE, (0, 1))
+        center, growth = verdict.peak + say * shift, say * np.log(factors)
         growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
         if shape is not None:
             blob_center, blob_size, trust = shape.fit(center, size)
             trust *= max(1 - verdict.response, 0)
-            center = center + trust * SHAPE_CENTER_RATE * (blob_center - center)
-            growth += trust * SHAPE_SIZE_RATE * np.log(blob_size / size)
+            center = center + trust * SHAPE_CENTER_RATE * size * _past(
+                (blob_center - center) / size, SLACK / 2
+            )
+            growth += trust * SHAPE_SIZE_RATE * _past(np.log(blob_size / size), SLACK)
         return center, size * np.exp(growth)
 
     def _place(self, center: Pair, size: Pair, picture: Picture) -> None:
@@ -154,3 +158,7 @@ class StpTracker(Tracker[StpSettings]):
             view = yield from self._look(picture)
             newcomers = propose(view, self._size / view.zone.pitch, self.settings)
         self._parts.review(newcomers)
+
+
+def _past(change: Pair, slack: float) -> Pair:
+    return change - change.clip(-slack, slack)
