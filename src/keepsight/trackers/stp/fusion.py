@@ -1,5 +1,6 @@
 """Joining the pathways' votes into one centre."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from keepsight.trackers.stp.zone import Map, Pair, distances
 LEVEL_RATE = 0.05  # a frame, at which F's scale follows its peak
 LOWEST_LEVEL = 0.1  # below this, F is noise that must not be scaled up
 SPEED_RATE = 0.2  # a frame
-INERTIA = 0.2  # added to every score under the mask, so that a faint peak must be near to win
 
 
 class Verdict(NamedTuple):
@@ -33,18 +33,18 @@ class Fusion:
         settings, cells = self.settings, len(parts)
         highest = max(float(parts.max()), LOWEST_LEVEL)
         self._level = self._level or highest
-        maps = {"FilterParts": np.maximum(parts, 0) / self._level}
+        maps: dict[str, Map] = {"FilterParts": np.maximum(parts, 0) / self._level}
         votes = maps["FilterParts"]
         if convnet is not None:
             maps["ConvNetPart"] = np.maximum(convnet, 0)
             alpha = settings.parts_share if settings.pathways == "both" else 0
             votes = alpha * votes + (1 - alpha) * maps["ConvNetPart"]
-        scores = votes
+        scores: Map = votes
         if shape is not None:
             scores = votes * np.sqrt(shape.support(size, cells))
             scores += settings.color_vote * shape.color_vote(size, cells)
         middle = np.full(2, float(cells // 2))
-        maps["fused"] = (scores + INERTIA) * uncertainty_mask(
+        maps["fused"] = (scores + settings.inertia) * uncertainty_mask(
             cells, settings.mask_decay + settings.mask_growth * self._speed
         )
         if not scores.any():
@@ -62,11 +62,12 @@ class Fusion:
 
 def uncertainty_mask(cells: int, decay: float) -> Map:
     """M, around the middle cell, where the target was last seen."""
-    return np.exp(distances(cells, np.full(2, cells // 2)) / -decay)
+    mask: Map = np.exp(distances(cells, np.full(2, cells // 2)) / -decay)
+    return mask
 
 
 def peak_distance(first: Map, second: Map) -> float:
-    return float(np.hypot(*np.subtract(*(parabolic_peak(m, highest_cell(m)) for m in (first, second)))))
+    return math.dist(*(parabolic_peak(votes, highest_cell(votes)) for votes in (first, second)))
 
 
 def _uphill(scores: Map, cell: tuple[int, int]) -> tuple[int, int]:

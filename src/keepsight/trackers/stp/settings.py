@@ -6,7 +6,7 @@ from typing import Any
 
 CHOICES = {"pathways": ("both", "parts", "convnet"), "updates": ("hcf", "all", "none")}
 SHARES = ("remove_at", "promote_above", "reliable_share", "hcf_share", "parts_share", "present_above")
-MAY_BE_ZERO = (*SHARES, "channels", "warm_steps", "seed", "mask_growth", "color_vote")
+MAY_BE_ZERO = (*SHARES, "channels", "warm_steps", "seed", "mask_growth", "inertia", "color_vote")
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,14 @@ class StpSettings:
     parts_share: float = 0.6  # alpha
     mask_decay: float = 4.0  # the distance over which M falls to 1 / e, for a target at rest
     mask_growth: float = 6.0  # added to that for each cell a frame of recent speed
+    inertia: float = 0.2  # added to every score under the mask, so that a faint peak must be near to win
     present_above: float = 0.3  # confidence
 
-    # Shape
+    # The box
+    stretch: bool = True  # the parts' displacements refine its centre, width and height
     shape: bool = True  # segment the target; the shape then votes, and moves the box's edges
     color_vote: float = 1.0  # the weight of the colours' vote beside F and C
-    lock_size: bool = False
+    lock_size: bool = False  # keep the width and height that were given
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -120,7 +122,8 @@ PRESETS = {
         learning_rate=1e-5,
         mask_decay=30.0,
         mask_growth=0.0,
+        inertia=0.0,
+        stretch=False,
         shape=False,
-        lock_size=True,
     ),
 }

@@ -70,17 +70,17 @@ class StpTracker(Tracker[StpSettings]):
             started = self._frame >= settings.first_frames and settings.pathways != "parts"
             parts = self._parts.vote(view.features)
             convnet = self._convnet.vote(view.inputs) if started else None
-            shape = self._shape and self._shape.segment(view)
+            shape = self._shape.segment(view) if self._shape else None
             verdict = self._fusion.decide(parts, convnet, shape, size)
             self._seen = view.zone, verdict.maps, shape
             present = verdict.confidence > settings.present_above
 
             sightings = self._parts.watch(view.features, verdict.peak, size)
-            center, size = self._fit_box(verdict, size, sightings, shape)
-            self._place(view.zone.in_frame(center), size * view.zone.pitch, picture)
+            center, growth = self._fit_box(verdict, size, sightings, shape)
+            self._place(view.zone.in_frame(center), self._size * growth, picture)
 
             if self._shape and present and self._frame % SHAPE_EVERY == 0:
-                self._shape.learn(view, center, size, SHAPE_LESSON)
+                self._shape.learn(view, center, self._size / view.zone.pitch, SHAPE_LESSON)
             if settings.pathways != "parts":
                 self._teach_convnet(view, center, present, parts, convnet)
             if self._frame % settings.review_every == 0:
@@ -112,9 +112,9 @@ class StpTracker(Tracker[StpSettings]):
     def _fit_box(
         self, verdict: Verdict, size: Pair, sightings: Sightings, shape: Segmentation | None
     ) -> tuple[Pair, Pair]:
-        """The box's new centre and size, in cells. The shape has more say as the parts match less."""
+        """The new centre in cells, and the factors on size. The shape has more say as parts match less."""
         shift, factors = stretch(sightings)
-        say = np.interp(verdict.confidence, SURE, (0, 1))
+        say = np.interp(verdict.confidence, SURE, (0, 1)) if self.settings.stretch else 0.0
         center, growth = verdict.peak + say * shift, say * np.log(factors)
         growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
         if shape is not None:
@@ -124,7 +124,7 @@ class StpTracker(Tracker[StpSettings]):
                 (blob_center - center) / size, SLACK / 2
             )
             growth += trust * SHAPE_SIZE_RATE * _past(np.log(blob_size / size), SLACK)
-        return center, size * np.exp(growth)
+        return center, np.exp(growth)
 
     def _place(self, center: Pair, size: Pair, picture: Picture) -> None:
         """Move the box, but never farther out of the frame, nor to a size beyond use."""
@@ -161,4 +161,4 @@ class StpTracker(Tracker[StpSettings]):
 
 
 def _past(change: Pair, slack: float) -> Pair:
-    return change - change.clip(-slack, slack)
+    return change - np.clip(change, -slack, slack)
