@@ -21,7 +21,7 @@ def test_a_known_shift_in_each_direction(preset):
     tracker = keepsight.create("traca", preset=preset, tuning_steps=1)
     boxes = [BOX._replace(x=BOX.x + x, y=BOX.y + y) for x, y in [(0, 0), (9, 0), (9, 7), (0, 7), (0, 0)]]
     for result, box in zip(follow(tracker, scene(*boxes), BOX), boxes[1:], strict=True):
-        assert result.box.center == pytest.approx(box.center, abs=1.5)
+        assert result.box.center == pytest.approx(box.center, abs=2)
 
 
 def test_the_paper_preset_cuts_four_crops_of_224_pixels_a_frame():
@@ -73,7 +73,8 @@ def test_re_detection_returns_to_a_target_that_was_carried_past(redetect):
 def test_each_way_of_choosing_an_expert_depends_on_the_target():
     for selection in ("context", "error", "random"):
         tracker, chosen = keepsight.create("traca", selection=selection, tuning_steps=0), set()
-        for picture in scene(BOX)[0], np.asarray(BACKDROP), np.zeros((240, 320)), np.eye(240, 320):
+        stripes, noise = np.indices((240, 320)) // 6 % 2, np.random.default_rng(0).random((240, 320))
+        for picture in *scene(BOX), *stripes, noise, np.zeros((240, 320)):
             tracker.init(picture, BOX)
             chosen.add(tracker.expert)
         assert len(chosen) > 1

@@ -21,8 +21,8 @@ class TracaSettings:
 
     search_window: float = within(0.5, 0, 16)  # a power of the Hann window: under 1 is flatter
     learning_window: float = within(3.5, 0, 16)  # the same; over 1 keeps background out of the filters
-    label_sigma: float = within(0.1, 0.01, 1)  # sigma_y over the target's side
-    regularisation: float = within(3.0, 1e-6, 1e3)  # lambda, against a mean spectral energy of 1
+    label_sigma: float = within(0.08, 0.01, 1)  # sigma_y over the target's side
+    regularisation: float = within(2.0, 1e-6, 1e3)  # lambda, against a mean spectral energy of 1
     learning_rate: float = within(0.02, 0, 1)  # gamma
     validation: float = within(800.0, 0, 1e5)  # lambda_s
     weighted_mean: bool = True  # divide Eq. 9 by the sum of the scores, not by N_c
@@ -30,7 +30,7 @@ class TracaSettings:
     crop_again: bool = False  # learn from a new crop at the new box, not from the one searched
 
     scale_step: float = within(1.035, 1, 2)  # 1 locks the size
-    scale_penalty: float = within(0.15, -1, 1)  # peaks are divided by scale to this power
+    scale_by: Literal["peak", "likeness"] = "likeness"  # a size's merit: its response, or its filters'
     scale_interval: int = within(4, 1, 1000)  # frames
 
     redetect: bool = True
@@ -62,7 +62,7 @@ PRESETS = {
         peak="mass",
         crop_again=True,
         scale_step=1.015,
-        scale_penalty=0.0,
+        scale_by="peak",
         scale_interval=1,
         occlusion_drop=0.7,
         redetect_interval=1,

@@ -23,7 +23,7 @@ from keepsight.trackers.traca.settings import PRESETS, TracaSettings
 
 LEAST_PADDING = 1.5  # along the longer side of a thin target
 SMALLEST_SIDE = 4.0  # pixels; scale search shrinks no box below this
-FULL_LIKENESS = 0.7  # the likeness that counts as a confidence of 1
+FULL_LIKENESS = 0.8  # the likeness that counts as a confidence of 1
 CORRECTION_RATE = 0.5  # gamma for a box that the user gives
 
 
@@ -33,8 +33,7 @@ class Sighting:
 
     box: Box
     peak: float  # R_max
-    shift: tuple[float, float]  # p: cells from the region's middle
-    code: Tensor  # Z: (K, S, S)
+    filters: Tensor  # Eq. 3 for the target as it looks there
     response: Heatmap
 
 
@@ -85,14 +84,15 @@ class TracaTracker(Tracker[TracaSettings]):
                 self._usual_peak = sighting.peak
             sighting = yield from self._handle_occlusion(picture, sighting)
             self._box, self._latest = sighting.box, sighting.response
-            fresh = yield from self._fresh_filters(picture, sighting)
+            fresh = sighting.filters
+            if self.settings.crop_again:
+                fresh = yield from self._filters_at(picture, self._box)
             self._learn(fresh, sighting.peak)
             return self._judge(fresh)
 
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:
         with limited_threads(self.model.threads):
-            codes = yield from self._codes(picture, [box])
-            fresh = self._bank.estimate(codes[0])
+            fresh = yield from self._filters_at(picture, box)
             self._filters = self._trusted = self._trusted.lerp(fresh, CORRECTION_RATE)
             self._box, self._occlusion = box, None
 
@@ -108,24 +108,22 @@ class TracaTracker(Tracker[TracaSettings]):
     def _search(
         self, picture: Picture, filters: Tensor, box: Box, scales: Sequence[float]
     ) -> Steps[Sighting]:
-        """Eq. 4 and 8 to 10. The first scale gives the position, and the highest peak gives the size."""
+        """Eq. 4 and 8 to 10. The first scale gives the position, and the best one gives the size."""
+        bank, by_peak = self._bank, self.settings.scale_by == "peak"
         codes = yield from self._codes(picture, [box.scaled(scale) for scale in scales])
-        responses = on_host(self._bank.integrate(self._bank.responses(filters, codes)))
-        peaks = [self._peak(response) for response in responses]
-        best = max(range(len(scales)), key=lambda i: peaks[i][1] / scales[i] ** self.settings.scale_penalty)
-        region, cells = self._region(box), self._bank.cells
-        shift = np.subtract(peaks[0][0], cells // 2)
-        center = np.clip(box.center + shift * region.size / cells, 0, picture.size)
-        covered = region._replace(
-            x=region.x - region.width / cells / 2, y=region.y - region.height / cells / 2
-        )
-        return Sighting(
-            Box.around(center, box.size).scaled(scales[best]),
-            peaks[best][1],
-            (shift[0] / scales[best], shift[1] / scales[best]),
-            codes[best],
-            Heatmap(responses[0], covered),
-        )
+        responses = on_host(bank.integrate(bank.responses(filters, codes if by_peak else codes[:1])))
+        places, peaks = zip(*map(self._peak, responses), strict=True)
+        x, y = (place - bank.cells // 2 for place in places[0])  # p, in cells
+        fresh = [
+            bank.estimate(code, (x / scale, y / scale)) for code, scale in zip(codes, scales, strict=True)
+        ]
+        best = int(np.argmax(peaks if by_peak else [likeness(each, filters) for each in fresh]))
+
+        region = self._region(box)
+        cell = np.divide(region.size, bank.cells)  # pixels
+        center = np.clip(box.center + cell * (x, y), 0, picture.size)
+        response = Heatmap(responses[0], Box.around(region.center - cell / 2, region.size))
+        return Sighting(Box.around(center, box.size).scaled(scales[best]), max(peaks), fresh[best], response)
 
     def _peak(self, response: NDArray[np.float32]) -> tuple[tuple[float, float], float]:
         """The sub-cell position of a response's maximum, and its height."""
@@ -151,11 +149,9 @@ class TracaTracker(Tracker[TracaSettings]):
                 return rival
         return sighting
 
-    def _fresh_filters(self, picture: Picture, sighting: Sighting) -> Steps[Tensor]:
-        """Eq. 3, from this frame alone."""
-        if not self.settings.crop_again:
-            return self._bank.estimate(sighting.code, sighting.shift)
-        codes = yield from self._codes(picture, [sighting.box])
+    def _filters_at(self, picture: Picture, box: Box) -> Steps[Tensor]:
+        """Eq. 3, on a new crop around `box`."""
+        codes = yield from self._codes(picture, [box])
         return self._bank.estimate(codes[0])
 
     def _learn(self, fresh: Tensor, peak: float) -> None:
