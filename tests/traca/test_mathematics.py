@@ -131,7 +131,9 @@ def test_the_adaptation_loss_equals_a_direct_evaluation():
 def test_fine_tuning_makes_filters_more_orthogonal_and_leaves_the_expert_alone():
     expert, samples = small_autoencoder(), noise(5, 7, 12, 8, 8)
     label = FilterBank(8, 0.6, PAPER, "cpu").label
-    tuned, plain = (fine_tune(expert, samples, label, replace(PAPER, orthogonality=w)) for w in (10, 0))
+    tuned, plain = (
+        fine_tune(expert, samples, label, replace(PAPER, tuning_rate=0.1, orthogonality=w)) for w in (10, 0)
+    )
     overlap = [filter_overlap(network.codes(samples)[-1], label, 1.0) for network in (tuned, plain)]
     assert overlap[0] < 0.5 * overlap[1]
     assert plain.distance(plain.codes(samples), samples) < expert.distance(expert.codes(samples), samples)

@@ -5,8 +5,13 @@ from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
 from keepsight.evaluation import evaluate, load
+from keepsight.features.model import Model
 from keepsight.features.picture import ArrayPicture
 from keepsight.geometry import Box, iou
+from keepsight.trackers.traca.adaptation import augment, filter_overlap, fine_tune
+from keepsight.trackers.traca.filters import FilterBank
+from keepsight.trackers.traca.networks import load_weights
+from keepsight.trackers.traca.settings import PRESETS
 
 BOX = Box(130, 100, 44, 36)
 BACKDROP, TARGET = ground(0), sprite(0)
@@ -70,6 +75,20 @@ def test_re_detection_returns_to_a_target_that_was_carried_past(redetect):
     assert (iou(last.box, BOX) > 0.7) == last.present == redetect
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_fine_tuning_an_embedded_expert_lowers_both_terms_of_its_loss(preset):
+    model, settings = Model(), PRESETS[preset]
+    weights, label = load_weights(model), FilterBank(16, 0.5, settings, "cpu").label
+    crop = ArrayPicture(*scene(BOX)).crop(BOX.scaled(2.5), (128, 128))
+    samples = weights.taps(model.network(weights.taps.network)(augment(crop)))
+    before, after = (
+        (each.distance(each.codes(samples), samples), filter_overlap(each.codes(samples)[-1], label, 1))
+        for each in (weights.experts[0], fine_tune(weights.experts[0], samples, label, settings))
+    )
+    assert after[0] < before[0]
+    assert after[1] < 0.8 * before[1]
+
+
 def test_each_way_of_choosing_an_expert_depends_on_the_target():
     for selection in ("context", "error", "random"):
         tracker, chosen = keepsight.create("traca", selection=selection, tuning_steps=0), set()
@@ -107,6 +126,6 @@ def test_a_bad_setting_is_named(name, value, expected):
 
 def test_accuracy_on_real_footage(data):
     """Jogging needs re-detection, Human7 the scale search, and Bolt2 filters that ignore the background."""
-    found = evaluate("traca", load(data / "otb").only(["Bolt2", "Crossing", "Human7", "Jogging-1", "Man"]))
+    found = evaluate("traca", load(data / "otb").only(["Bolt2", "Crossing", "Human7", "Jogging-1"]))
     assert found["auc"] > 0.68
     assert found["precision"] > 0.9

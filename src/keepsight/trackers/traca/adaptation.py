@@ -54,7 +54,7 @@ def adaptation_loss(expert: AutoEncoder, samples: Tensor, label: Tensor, setting
 
 
 def fine_tune(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> AutoEncoder:
-    """Gradient descent on a copy of the expert. A gradient longer than 1 is shortened, so none diverges."""
+    """Gradient descent on a copy of the expert. A gradient longer than 1 is shortened to 1."""
     with torch.inference_mode(False), torch.enable_grad():  # whatever mode the caller is in
         tuned, samples, label = expert.trainable_copy(), samples.clone(), label.clone()
         parameters = tuned.parameters()

@@ -13,9 +13,9 @@ class TracaSettings:
     stretch: float = within(0.6, 0, 1)  # 1: the region has the target's shape; 0: it is square
 
     selection: Literal["context", "error", "random"] = "context"  # how the expert is chosen
-    tuning_steps: int = within(5, 0, 1000)
-    tuning_rate: float = within(0.1, 0, 10)
-    orthogonality: float = within(10.0, 0, 1e4)  # lambda_Theta, against means over elements and pairs
+    tuning_steps: int = within(8, 0, 1000)
+    tuning_rate: float = within(0.025, 0, 10)
+    orthogonality: float = within(30.0, 0, 1e4)  # lambda_Theta, against means over elements and pairs
     multi_stage: bool = True  # False: fine-tune on the full auto-encoder's distance alone
     channels: int = within(25, 1, 1024)  # N_c
 
