@@ -81,7 +81,7 @@ class Shape:
         table[:, -1:] = table.new_tensor(np.clip(0.5 - beyond, 0, 1))
         weighted = table[:, :-1] * table.new_tensor(np.where(beyond < SURROUNDINGS, 1, FAR_WEIGHT))
         self._moments = self._moments.addmm(weighted.T, table, beta=1 - rate, alpha=rate)
-        gram = self._moments[:, :-1] + RIDGE * torch.eye(len(self._moments), device=table.device)
+        gram = self._moments[:, :-1] + table.new_full((len(self._moments),), RIDGE).diag()
         self._weights: Tensor = torch.cholesky_solve(self._moments[:, -1:], torch.linalg.cholesky(gram))[:, 0]
 
     def segment(self, view: View) -> Segmentation:
