@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from torch import nn
 
 Array = Any  # a NumPy array from ONNX Runtime, a tensor on its device from PyTorch
@@ -22,9 +24,10 @@ class Network(ABC):
     @abstractmethod
     def __call__(self, *inputs: Array) -> Arrays: ...
 
-    def each(self, calls: Sequence[Arrays]) -> list[Arrays]:
-        """The outputs for several targets' inputs."""
-        return [self(*inputs) for inputs in calls]
+    def each(self, calls: Sequence[Arrays], pool: "Executor | None" = None) -> list[Arrays]:
+        """The outputs for several targets' inputs, on the threads of `pool` if there is one."""
+        spread = pool.map if pool and len(calls) > 1 else map
+        return list(spread(lambda inputs: self(*inputs), calls))
 
 
 class OnnxNetwork(Network):
@@ -55,7 +58,7 @@ class TorchNetwork(Network):
             outputs: Arrays = self._module(*(torch.as_tensor(x, device=self._device) for x in inputs))
         return outputs
 
-    def each(self, calls: Sequence[Arrays]) -> list[Arrays]:
+    def each(self, calls: Sequence[Arrays], pool: "Executor | None" = None) -> list[Arrays]:
         """Calls with inputs of the same shapes run as one batch."""
         import torch
 

@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -91,21 +92,25 @@ class Request(NamedTuple):
 Steps = Generator[Request, Arrays, T]
 
 
-def run_together(jobs: Sequence[Steps[T]]) -> list[T]:
+def run_together(jobs: Sequence[Steps[T]], pool: Executor | None = None) -> list[T]:
     """Each job's return value. Jobs advance in step, so that a GPU gets their requests as one batch."""
     results: dict[int, T] = {}
     replies: dict[int, Any] = dict.fromkeys(range(len(jobs)))
-    while replies:
-        waiting: dict[Network, dict[int, Arrays]] = {}
-        for index, reply in replies.items():
-            try:
-                request = jobs[index].send(reply)
-                waiting.setdefault(request.network, {})[index] = request.inputs
-            except StopIteration as finished:
-                results[index] = finished.value
-        replies = {}
-        for network, calls in waiting.items():
-            replies.update(zip(calls, network.each(list(calls.values())), strict=True))
+    try:
+        while replies:
+            waiting: dict[Network, dict[int, Arrays]] = {}
+            for index, reply in replies.items():
+                try:
+                    request = jobs[index].send(reply)
+                    waiting.setdefault(request.network, {})[index] = request.inputs
+                except StopIteration as finished:
+                    results[index] = finished.value
+            replies = {}
+            for network, calls in waiting.items():
+                replies.update(zip(calls, network.each(list(calls.values()), pool), strict=True))
+    finally:
+        for job in jobs:  # after a failure, each gives back what it holds
+            job.close()
     return [results[index] for index in range(len(jobs))]
 
 

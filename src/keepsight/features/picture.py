@@ -12,6 +12,7 @@ from keepsight.geometry import Box
 Pixels = NDArray[np.uint8]
 Frame = Any  # a NumPy image, a PIL image or a Picture
 COLOR_ORDERS = ("rgb", "bgr")
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Picture(ABC):
@@ -22,6 +23,11 @@ class Picture(ABC):
     @abstractmethod
     def crop(self, region: Box, size: tuple[int, int]) -> Pixels:
         """`region` as (height, width, 3) RGB, for `size` = (width, height); edges are replicated."""
+
+    def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
+        """`region` as (height, width) grey levels of about 0..255."""
+        grey: NDArray[np.float32] = self.crop(region, size).reshape(-1, 3) @ _LUMA
+        return grey.reshape(size[::-1])
 
 
 class ArrayPicture(Picture):
@@ -67,5 +73,5 @@ def _black_and_white(image: NDArray[Any], channels: list[int]) -> tuple[float, f
     sample = sample[np.isfinite(sample)]
     low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 0.0)
     if low >= 0 and high <= 255:
-        return 0.0, 1.0 if high <= 1 else 255.0
+        return 0.0, 1.0 if high <= 2 else 255.0  # resizing overshoots 1 a little
     return low, high if high > low else low + 1

@@ -1,6 +1,7 @@
 """Resampling a region of an image at a cost that depends on the output's size alone."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ def resample(
     return _blend(blended[:, 0], blended[:, 1], across.repeat(len(channels))).reshape(height, width, -1)
 
 
+@lru_cache(maxsize=16)  # a video's two colour planes ask for the same
 def _taps(
     start: float, extent: float, count: int, limit: int
 ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:

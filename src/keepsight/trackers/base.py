@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any, ClassVar, Generic, TypeVar
 
 from keepsight.features.model import Model, Steps, run_together
@@ -67,6 +68,6 @@ class Tracker(ABC, Generic[Settings]):
         return picture
 
 
-def update_all(trackers: Sequence[Tracker[Any]], frame: Frame) -> list[Result]:
-    """`update` for several trackers on one frame. On a GPU their networks run as one batch."""
-    return run_together([tracker._follow(tracker._next_picture(frame)) for tracker in trackers])
+def update_all(trackers: Sequence[Tracker[Any]], frame: Frame, pool: Executor | None = None) -> list[Result]:
+    """`update` for several trackers on one frame. Their networks run as one batch, or on `pool`."""
+    return run_together([tracker._follow(tracker._next_picture(frame)) for tracker in trackers], pool)

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from keepsight.jobs import core_count
 from keepsight.result import Insight, Result, TrackResult
 from keepsight.spool import Spool
 from keepsight.trackers import DEFAULT_TRACKER
@@ -49,6 +51,8 @@ class Sweep:
 
     def __post_init__(self) -> None:
         self._waiting = deque(sorted((span for span in self.spans if self._box(span)), key=self._begins))
+        # Several targets' networks run side by side. The threads start on first use, and end with the sweep.
+        self._pool = ThreadPoolExecutor(core_count()) if core_count() > 1 else None
 
     def step(self, frame: VideoFrame) -> dict[Span, Estimate]:
         """The estimates on this frame. A damaged frame has nothing to see, so its targets count as lost."""
@@ -57,7 +61,7 @@ class Sweep:
         if frame.damaged:
             results = [Result(latest.result.box, 0.0, False) for _, latest in self._running.values()]
         else:
-            results = update_all(trackers, frame.picture)
+            results = update_all(trackers, frame.picture, self._pool)
         estimates = {}
         for (span, (tracker, latest)), result in zip(self._running.items(), results, strict=True):
             seen = tracker.insight() if self.insights and not frame.damaged else None

@@ -15,7 +15,6 @@ from torch import nn
 from keepsight.features.engines import import_onnxruntime
 
 Inputs = dict[str, NDArray[Any]]
-QUANTISED_OPERATORS = ["Conv", "Add", "Relu", "MaxPool"]
 
 
 def export(
@@ -57,7 +56,13 @@ def _quantise(source: Path, path: Path, samples: Iterable[Inputs], accepts: Call
         def get_next(self) -> Inputs | None:
             return next(self.remaining, None)
 
-    nodes = onnx.load(source).graph.node
+    nodes, quantised = [], set()
+    for node in onnx.load(source).graph.node:
+        # Sums, ReLUs and pooling stay in int8 where they follow convolutions, and are left alone elsewhere.
+        follows = node.op_type in ("Add", "Relu", "MaxPool") and quantised.issuperset(node.input)
+        if accepts(node.name) and (node.op_type == "Conv" or follows):
+            nodes.append(node.name)
+            quantised.update(node.output)
     logging.disable(logging.WARNING)
     try:
         quantization.quantize_static(
@@ -65,7 +70,7 @@ def _quantise(source: Path, path: Path, samples: Iterable[Inputs], accepts: Call
             path,
             Reader(),
             quant_format=quantization.QuantFormat.QOperator,
-            nodes_to_quantize=[n.name for n in nodes if n.op_type in QUANTISED_OPERATORS and accepts(n.name)],
+            nodes_to_quantize=nodes,
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
             per_channel=True,

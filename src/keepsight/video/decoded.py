@@ -74,6 +74,12 @@ class DecodedStill(Still):
         crop = stored.crop(_within(share, stored.size), self.display.stored_size(size))
         return np.ascontiguousarray(self.display.upright(crop))
 
+    def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
+        share, stored = self.display.stored_share(region), self._stored
+        return self.display.upright(
+            stored.brightness(_within(share, stored.size), self.display.stored_size(size))
+        )
+
     def rgb(self, size: tuple[int, int] | None = None) -> Pixels:
         if self._is_deep_grey:
             return self.crop(Box(0, 0, *self.size), size or self.size)
@@ -133,6 +139,10 @@ class _YuvPicture(Picture):
         rgb = values.reshape(4, -1).T @ self._matrix.T
         rgb += 0.5
         return rgb.clip(0, 255, out=rgb).astype(np.uint8).reshape(size[1], size[0], 3)
+
+    def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
+        grey: NDArray[np.float32] = resample(self._planes[0], region, size)[..., 0] * self._matrix[0, 0]
+        return grey
 
 
 def plane_pixels(plane: VideoPlane, dtype: str = "u1") -> NDArray[Any]:

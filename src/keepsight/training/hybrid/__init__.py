@@ -1,0 +1,1 @@
+"""Trains the default tracker's head on clips made up from still photographs."""
