@@ -121,7 +121,7 @@ def test_it_learns_the_same_when_the_caller_has_turned_gradients_off(mode):
         ("part_sides", [1, 4], "odd"),
         ("part_sides", 3, "a list"),
         ("channels", [8, 8, 8, 8], "at most 3"),
-        ("review_every", 0, "more than 0"),
+        ("review_every", 0, "from 1"),
         ("batch", 2.5, "whole number"),
         ("ridge", float("nan"), "a number"),
         ("hcf_share", 11, "0 to 1"),

@@ -33,7 +33,7 @@ class Fusion:
         settings, cells = self.settings, len(parts)
         highest = max(float(parts.max()), LOWEST_LEVEL)
         self._level = self._level or highest
-        maps: dict[str, Map] = {"FilterParts": np.maximum(parts, 0) / self._level}
+        maps: dict[str, Map] = {"FilterParts": np.maximum(parts / np.float32(self._level), 0)}
         votes = maps["FilterParts"]
         if convnet is not None:
             maps["ConvNetPart"] = np.maximum(convnet, 0)
@@ -44,9 +44,8 @@ class Fusion:
             scores = votes * np.sqrt(shape.support(size, cells))
             scores += settings.color_vote * shape.color_vote(size, cells)
         middle = np.full(2, float(cells // 2))
-        maps["fused"] = (scores + settings.inertia) * uncertainty_mask(
-            cells, settings.mask_decay + settings.mask_growth * self._speed
-        )
+        decay = settings.mask_decay + settings.mask_growth * self._speed
+        maps["fused"] = (scores + settings.inertia) * uncertainty_mask(cells, decay)
         if not scores.any():
             return Verdict(middle, 0.0, 0.0, maps)
 

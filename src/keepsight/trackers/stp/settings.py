@@ -1,103 +1,87 @@
 """STP's settings and presets. Distances are in cells of the search zone; docs/stp.md gives the reasons."""
 
-import math
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
-CHOICES = {"pathways": ("both", "parts", "convnet"), "updates": ("hcf", "all", "none")}
-SHARES = ("remove_at", "promote_above", "reliable_share", "hcf_share", "parts_share", "present_above")
-MAY_BE_ZERO = (*SHARES, "channels", "warm_steps", "seed", "mask_growth", "inertia", "color_vote")
+from keepsight.trackers.traca.checks import check_settings, within
 
 
 @dataclass(frozen=True)
 class StpSettings:
     # The slides' ablations
-    pathways: str = "both"  # or "parts", "convnet"
-    updates: str = "hcf"  # the frames that the ConvNetPart goes on learning from; or "all", "none"
+    pathways: Literal["both", "parts", "convnet"] = "both"
+    updates: Literal["hcf", "all", "none"] = "hcf"  # the frames that the ConvNetPart goes on learning from
     roles: bool = True  # False: every new part votes at once, and none is removed for disagreeing
 
     # The search zone
     trunk: str = ""  # a Hugging Face name or a folder, trained end to end; "": the model's backbone, frozen
-    cells: int = 21  # the zone's side; odd
-    target_cells: float = 5.0  # the square root of the target's area
+    cells: int = within(21, 9, 129)  # the zone's side; odd
+    target_cells: float = within(5.0, 1, 64)  # the square root of the target's area
     channels: tuple[int, ...] = (16, 32, 64)  # principal components kept of each stage; 0: all channels
 
     # FilterParts
     part_sides: tuple[int, ...] = (1, 3, 5)  # odd, rising
-    grid: int = 2  # between patches
-    negatives: int = 100  # patches outside the box in D
-    ridge: float = 0.5  # lambda, for patches of unit length
-    admission: float = 3.5  # t_d: a part's own response over its largest outside the box
-    near: float = 1.5  # a part agrees if its vote is this close to the final peak
-    review_every: int = 10  # U, frames
-    promote_above: float = 0.2  # p+
-    remove_at: float = 0.1  # p-
-    budget: int = 12  # N_max, reliable parts of each size
-    gold_budget: int = 200  # gold parts of each size
-    reliable_share: float = 0.5  # of the vote; 0: every voter counts the same
-    blur: float = 0.5  # the standard deviation of the Gaussian that smooths F
+    grid: int = within(2, 1, 8)  # between patches
+    negatives: int = within(100, 1, 2000)  # patches outside the box in D
+    ridge: float = within(0.5, 1e-3, 1e3)  # lambda, for patches of unit length
+    admission: float = within(3.5, 0, 100)  # t_d: a part's own response over its largest outside the box
+    near: float = within(1.5, 0, 100)  # a part agrees if its vote is this close to the final peak
+    review_every: int = within(10, 1, 1000)  # U, frames
+    promote_above: float = within(0.2, 0, 1)  # p+
+    remove_at: float = within(0.1, 0, 1)  # p-
+    budget: int = within(12, 1, 1000)  # N_max, reliable parts of each size
+    gold_budget: int = within(200, 1, 1000)  # gold parts of each size
+    reliable_share: float = within(0.5, 0, 1)  # of the vote; 0: every voter counts the same
+    blur: float = within(0.5, 0, 10)  # the standard deviation of the Gaussian that smooths F
 
     # ConvNetPart
     widths: tuple[int, ...] = (16, 16, 8)  # channels before the last layer's one
-    disc_radius: float = 1.75
-    shift: int = 4  # the range of a training crop's random shift
-    first_frames: int = 20  # N: FilterParts tracks and labels these alone
-    recent_frames: int = 20  # the latest HCFs kept
-    hcf_share: float = 0.11
-    epochs: float = 0.3  # of each update, with two crops of each frame in an epoch
-    warm_steps: int = 2  # of the optimiser, on each of the first frames
-    batch: int = 4  # crops
-    learning_rate: float = 3e-3
-    seed: int = 0
+    disc_radius: float = within(1.75, 0.5, 30)
+    shift: int = within(4, 0, 64)  # the range of a training crop's random shift
+    first_frames: int = within(20, 2, 1000)  # N: FilterParts tracks and labels these alone
+    recent_frames: int = within(20, 1, 1000)  # the latest HCFs kept
+    hcf_share: float = within(0.11, 0, 1)
+    epochs: float = within(0.3, 0, 100)  # of each update, with two crops of each frame in an epoch
+    warm_steps: int = within(2, 0, 100)  # of the optimiser, on each of the first frames
+    batch: int = within(4, 1, 256)  # crops
+    learning_rate: float = within(3e-3, 0, 0.1)
+    seed: int = within(0, 0, 2**32)
 
     # Fusion
-    parts_share: float = 0.6  # alpha
-    mask_decay: float = 4.0  # the distance over which M falls to 1 / e, for a target at rest
-    mask_growth: float = 6.0  # added to that for each cell a frame of recent speed
-    inertia: float = 0.2  # added to every score under the mask, so that a faint peak must be near to win
-    present_above: float = 0.3  # confidence
+    parts_share: float = within(0.6, 0, 1)  # alpha
+    mask_decay: float = within(4.0, 0.1, 1e3)  # M falls to 1 / e over this, for a target at rest
+    mask_growth: float = within(6.0, 0, 100)  # added to that for each cell a frame of speed
+    inertia: float = within(0.2, 0, 10)  # added under the mask, so that a faint peak must be near to win
+    present_above: float = within(0.3, 0, 1)  # confidence
 
     # The box
     stretch: bool = True  # the parts' displacements refine its centre, width and height
     shape: bool = True  # segment the target; the shape then votes, and moves the box's edges
-    color_vote: float = 1.0  # the weight of the colours' vote beside F and C
+    color_vote: float = within(1.0, 0, 10)  # the weight of the colours' vote beside F and C
     lock_size: bool = False  # keep the width and height that were given
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, list):
-                object.__setattr__(self, field.name, value := tuple(value))
-            if expected := _unmet(field.name, value, field.default):
-                raise ValueError(f"the stp setting {field.name} is {value!r}; expected {expected}")
-        if self.cells < max(9, 2 * self.target_cells, self.shift + 1, *self.part_sides):
+        check_settings(self)
+        if not isinstance(self.trunk, str):
+            raise ValueError(f"trunk is {self.trunk!r}; expected a Hugging Face name or a folder, as text")
+        if self.cells % 2 == 0 or self.cells < max(2 * self.target_cells, self.shift + 1):
             raise ValueError(
-                f"the stp setting cells is {self.cells}; expected at least 9, "
-                "twice target_cells, the largest of part_sides, and more than shift"
+                f"cells is {self.cells}; expected an odd number over twice target_cells, and over shift"
             )
-        if len(self.channels) > (stages := 1 if self.trunk else 3):
-            raise ValueError(f"the stp setting channels is {self.channels}; expected at most {stages}")
+        for name, allowed, most in (
+            ("channels", range(513), 1 if self.trunk else 3),
+            ("part_sides", range(1, self.cells + 1, 2), 8),
+            ("widths", range(1, 1025), 8),
+        ):
+            object.__setattr__(self, name, _checked_list(name, getattr(self, name), allowed, most))
 
 
-def _unmet(name: str, value: Any, default: Any) -> str | None:
-    """What a setting should have been, if `value` will not do."""
-    if name in CHOICES:
-        return None if value in CHOICES[name] else f"one of {', '.join(CHOICES[name])}"
-    if isinstance(default, bool | str):
-        return None if type(value) is type(default) else "text" if name == "trunk" else "true or false"
-    if isinstance(default, tuple):
-        if not isinstance(value, tuple) or not value:
-            return f"a list such as {list(default)}"
-        return next(filter(None, (_unmet(name, item, default[0]) for item in value)), None)
-    if isinstance(value, bool) or not isinstance(value, int | type(default)) or not math.isfinite(value):
-        return "a whole number" if isinstance(default, int) else "a number"
-    if name in SHARES:
-        return None if 0 <= value <= 1 else "a share from 0 to 1"
-    if name in ("cells", "part_sides") and value % 2 == 0:
-        return "an odd number"
-    if name in MAY_BE_ZERO:
-        return None if value >= 0 else "0 or more"
-    return None if value > 0 else "more than 0"
+def _checked_list(name: str, values: Any, allowed: range, most: int) -> tuple[int, ...]:
+    if isinstance(values, list | tuple) and 0 < len(values) <= most and all(v in allowed for v in values):
+        return tuple(map(int, values))
+    kind = "odd" if allowed.step == 2 else "whole"
+    numbers = f"{kind} numbers from {allowed[0]} to {allowed[-1]}"
+    raise ValueError(f"{name} is {values!r}; expected a list of at most {most} {numbers}")
 
 
 PRESETS = {

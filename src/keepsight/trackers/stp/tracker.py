@@ -7,27 +7,20 @@ from keepsight.features.picture import Picture
 from keepsight.geometry import Box
 from keepsight.result import Heatmap, Insight, Result
 from keepsight.trackers.base import Tracker
+from keepsight.trackers.stp.box import fit_box
 from keepsight.trackers.stp.convnet import ConvNetPart
-from keepsight.trackers.stp.fusion import Fusion, Verdict, peak_distance
+from keepsight.trackers.stp.fusion import Fusion, peak_distance
 from keepsight.trackers.stp.parts import FilterParts
 from keepsight.trackers.stp.proposals import Role, propose
 from keepsight.trackers.stp.settings import PRESETS, StpSettings
 from keepsight.trackers.stp.shape import Segmentation, Shape
-from keepsight.trackers.stp.stretch import Sightings, stretch
 from keepsight.trackers.stp.view import View, Viewer, load_trunk
 from keepsight.trackers.stp.zone import Map, Pair, Zone
 from keepsight.trackers.threads import limited_threads
 
-# The shares of a measured change that the box takes in one frame.
-SCALE_RATE = 0.7  # from the parts
-ASPECT_RATE = 0.45  # from the parts
-SHAPE_SIZE_RATE = 0.3
-SHAPE_CENTER_RATE = 0.5
-SLACK = 0.15  # the shape is too coarse to tell a smaller relative change
-SURE = (0.3, 0.8)  # the confidences at which the parts have no say in the box, and their full say
-
 SHAPE_EVERY = 3  # frames between the shape's lessons
 SHAPE_LESSON = 0.07  # the share of the shape's memory that one replaces
+SHAPE_CORRECTION = 0.5  # and that a user's box replaces
 SMALLEST_SIDE = 4.0  # pixels
 
 
@@ -76,7 +69,7 @@ class StpTracker(Tracker[StpSettings]):
             present = verdict.confidence > settings.present_above
 
             sightings = self._parts.watch(view.features, verdict.peak, size)
-            center, growth = self._fit_box(verdict, size, sightings, shape)
+            center, growth = fit_box(verdict, size, sightings if settings.stretch else None, shape)
             self._place(view.zone.in_frame(center), self._size * growth, picture)
 
             if self._shape and present and self._frame % SHAPE_EVERY == 0:
@@ -92,7 +85,7 @@ class StpTracker(Tracker[StpSettings]):
             view, size = yield from self._move_to(picture, box)
             self._parts.restart(propose(view, size, self.settings))
             if self._shape:
-                self._shape.learn(view, view.zone.middle, size, 0.5)
+                self._shape.learn(view, view.zone.middle, size, SHAPE_CORRECTION)
             if self.settings.pathways != "parts":
                 self._convnet.recent.clear()  # they may show what the tracker had drifted to
                 self._convnet.first.append(self._convnet.sample(view.inputs, view.zone.middle))
@@ -109,30 +102,12 @@ class StpTracker(Tracker[StpSettings]):
     def _look(self, picture: Picture) -> Steps[View]:
         return self._viewer.look(picture, Zone.around(self._center, self._size, self.settings))
 
-    def _fit_box(
-        self, verdict: Verdict, size: Pair, sightings: Sightings, shape: Segmentation | None
-    ) -> tuple[Pair, Pair]:
-        """The new centre in cells, and the factors on size. The shape has more say as parts match less."""
-        shift, factors = stretch(sightings)
-        say = np.interp(verdict.confidence, SURE, (0, 1)) if self.settings.stretch else 0.0
-        center, growth = verdict.peak + say * shift, say * np.log(factors)
-        growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
-        if shape is not None:
-            blob_center, blob_size, trust = shape.fit(center, size)
-            trust *= max(1 - verdict.response, 0)
-            center = center + trust * SHAPE_CENTER_RATE * size * _past(
-                (blob_center - center) / size, SLACK / 2
-            )
-            growth += trust * SHAPE_SIZE_RATE * _past(np.log(blob_size / size), SLACK)
-        return center, np.exp(growth)
-
     def _place(self, center: Pair, size: Pair, picture: Picture) -> None:
         """Move the box, but never farther out of the frame, nor to a size beyond use."""
         self._center = center.clip(np.minimum(self._center, 0), np.maximum(self._center, picture.size))
         if not self.settings.lock_size:
-            self._size = size.clip(
-                np.minimum(self._size, SMALLEST_SIDE), np.maximum(self._size, picture.size)
-            )
+            smallest = np.minimum(self._size, SMALLEST_SIDE)
+            self._size = size.clip(smallest, np.maximum(self._size, picture.size))
 
     def _teach_convnet(
         self, view: View, center: Pair, present: bool, parts: Map, convnet: Map | None
@@ -145,9 +120,8 @@ class StpTracker(Tracker[StpSettings]):
             if self._frame == settings.first_frames - 1:
                 network.update()
         elif settings.updates != "none":
-            if settings.updates == "all" or (
-                present and network.highly_confident(peak_distance(parts, convnet))
-            ):
+            confident = present and network.highly_confident(peak_distance(parts, convnet))
+            if confident or settings.updates == "all":
                 network.recent.append(network.sample(view.inputs, center))
             if (self._frame + 1 - settings.first_frames) % settings.review_every == 0:
                 network.update()
@@ -158,7 +132,3 @@ class StpTracker(Tracker[StpSettings]):
             view = yield from self._look(picture)
             newcomers = propose(view, self._size / view.zone.pitch, self.settings)
         self._parts.review(newcomers)
-
-
-def _past(change: Pair, slack: float) -> Pair:
-    return change - np.clip(change, -slack, slack)
