@@ -8,16 +8,20 @@ from typing import Any
 def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     """Everything but `--tracker`, which some subcommands take more than once."""
     parser.add_argument("--preset", default="default", help="a named group of the tracker's settings")
+    parser.add_argument("--model", metavar="FOLDER", help="a model folder from `keepsight train`")
+    add_setting_options(parser, "redetect=false")
+
+
+def add_setting_options(parser: argparse.ArgumentParser, example: str) -> None:
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
     parser.add_argument(
         "--set",
         action="append",
         default=[],
         type=_setting,
         metavar="NAME=VALUE",
-        help="change one setting of the preset, such as redetect=false; may be repeated",
+        help=f"change one setting, such as {example}; may be repeated",
     )
-    parser.add_argument("--model", metavar="FOLDER", help="a model folder from `keepsight train`")
-    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
 
 
 def tracker_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from keepsight.cli.options import _setting
+from keepsight.cli.options import add_setting_options
 from keepsight.extras import require
 
 DEFAULT_BACKBONE = "timm/resnet18.tv_in1k"
@@ -27,16 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a timm ResNet-18, ResNet-34 or VGG on Hugging Face, or a folder (default: %(default)s)",
     )
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
     parser.add_argument("--only", choices=("traca", "hybrid"), help="train one tracker, not both")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=_setting,
-        metavar="NAME=VALUE",
-        help="change one setting, such as traca.experts=5 or hybrid.steps=2000; may be repeated",
-    )
+    add_setting_options(parser, "traca.experts=5 or hybrid.steps=2000")
     parser.add_argument("--overwrite", action="store_true", help="replace what other settings made")
 
 

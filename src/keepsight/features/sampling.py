@@ -24,8 +24,10 @@ def resample(
     left = columns[0, 0]
     strips = image[:, left : columns[1, -1] + 1][rows.ravel()].reshape(2 * height, -1)
     elements = ((columns - left)[..., None] * image.shape[2] + channels).ravel()
-    taps = strips.take(elements, axis=1, mode="wrap").astype(np.float32).reshape(2, height, 2, -1)
-    blended = _blend(taps[0], taps[1], down[:, None, None])
+    if strips.shape[1] < len(elements):  # the same result, from whichever order touches fewer values
+        blended = _blend_rows(strips, down).take(elements, axis=1, mode="wrap").reshape(height, 2, -1)
+    else:
+        blended = _blend_rows(strips.take(elements, axis=1, mode="wrap"), down).reshape(height, 2, -1)
     return _blend(blended[:, 0], blended[:, 1], across.repeat(len(channels))).reshape(height, width, -1)
 
 
@@ -40,6 +42,11 @@ def _taps(
     first = np.floor(centers - (gap - 1) / 2)
     indices = np.minimum(np.maximum(first + [[0], [gap]], 0), limit - 1)  # noqa: RUF005
     return indices.astype(np.intp), ((centers - first) / gap).astype(np.float32)
+
+
+def _blend_rows(strips: NDArray[Any], down: NDArray[np.float32]) -> NDArray[np.float32]:
+    upper, lower = strips.astype(np.float32).reshape(2, len(down), -1)
+    return _blend(upper, lower, down[:, None])
 
 
 def _blend(

@@ -25,7 +25,7 @@ def create(
     model: str | PathLike[str] | None = None,
     **settings: Any,
 ) -> Tracker[Any]:
-    """A tracker, ready for `init`. `model` is a folder from `keepsight train`; `settings` amend the preset."""
+    """A tracker, ready for `init`. `model` is a trained folder; `settings` amend the preset."""
     if name not in _CLASSES:
         raise ValueError(f"unknown tracker {name!r}; expected one of {', '.join(_CLASSES)}")
     if name != DEFAULT_TRACKER:

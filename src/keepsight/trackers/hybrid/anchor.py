@@ -16,8 +16,8 @@ SIDE = 20  # patch pixels
 SAMPLED = 2 * SIDE + 2
 FLAT = 0.5  # grey levels: a patch with less contrast has nothing to align
 MARGIN = 1.1  # so that the patch has the target's outline
-LONGEST_STEP = 1.5  # patch pixels; the linear model holds no further
-SETTLED_STEP = 0.25
+LONGEST_STEP = 3.0  # patch pixels; the linear model holds no further
+SETTLED_STEP = 0.6  # after a smaller step, a second is not worth its time
 _LINE = np.linspace(-0.5, 0.5, SIDE, dtype=np.float32)
 _TAPER = np.outer(np.cos(_LINE * 2.4), np.cos(_LINE * 2.4))
 # Halves the sampled patch, smoothing it with the taps 1 3 3 1.
@@ -35,6 +35,7 @@ class Anchor:
     """A grey patch of the target. Later frames are all aligned to this one, so errors do not add up."""
 
     def __init__(self, picture: Picture, box: Box) -> None:
+        self.box = box
         self._patch = patch = _patch(picture, box)
         self._contrast = float(np.square((patch - patch.mean()) * _TAPER).sum())
         down, across = np.gradient(patch)

@@ -17,7 +17,7 @@ from keepsight.trackers.hybrid.window import CELLS, CROP, EMBEDDING, FILTER_SIDE
 SAMPLES = 16  # crops that the filter remembers
 GIVEN_SAMPLES = 4  # of those, the places for boxes that the user gave; they are never forgotten
 GIVEN_WEIGHT = 0.25  # the least weight that they hold together
-COLOR_STEP = 2  # crop pixels between colour samples
+COLOR_STEP = 3  # crop pixels between colour samples
 Floats = NDArray[np.float32]
 CELL_CENTERS = np.arange(CELLS, dtype=np.float32) * STRIDE + 0.5
 _COLOR_PLACES = np.arange(0, CROP, COLOR_STEP, dtype=np.float32) + 0.5
@@ -123,7 +123,9 @@ class Appearance:
         self._palette = palette if given else self._palette + rate * (palette - self._palette)
         box = look.window.to_crop(target)
         (x, y), (width, height) = box.center, box.size
-        inside = (abs(_COLOR_PLACES - y) < height / 2 + 1)[:, None] & (abs(_COLOR_PLACES - x) < width / 2 + 1)
+        inside = (abs(_COLOR_PLACES - y) < height / 2 + COLOR_STEP / 2)[:, None] & (
+            abs(_COLOR_PLACES - x) < width / 2 + COLOR_STEP / 2
+        )
         core = _bell(y, height)[:, None] * _bell(x, width) * inside
         self._colors.learn(look.colors, core, (~inside).astype(np.float32), rate)
         own = float((self._colors.chance(look.colors) * core).sum() / (core.sum() + 1e-9))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import grid_sample, interpolate, normalize, relu
+from torch.nn.functional import interpolate, normalize, relu
 
 from keepsight.features.backbone import MID_GREY
 from keepsight.trackers.hybrid.window import CELLS, CROP, EMBEDDING, PART_GRID, PARTS, STRIDE, TARGET
@@ -63,11 +63,15 @@ class Head(nn.Module):
 def cut_parts(embedding: Tensor, boxes: Tensor) -> Tensor:
     """(N, PARTS, EMBEDDING): a grid of unit vectors over each (centre, size) box."""
     line = (torch.arange(PART_GRID, device=boxes.device) - (PART_GRID - 1) / 2) * PART_STEP
-    offsets = torch.stack(torch.meshgrid(line, line, indexing="xy"), -1)
-    points = boxes[:, None, None, :2] + offsets * boxes[:, None, None, 2:]
-    grid = (points - 0.5) * (2 / (CROP - STRIDE)) - 1
-    patch = grid_sample(embedding.float(), grid, padding_mode="border", align_corners=True)
-    return normalize(patch.flatten(2).transpose(1, 2), dim=2)
+    points = boxes[:, :2, None] + line * boxes[:, 2:, None]
+    cells = ((points - 0.5) / STRIDE).clamp(0, CELLS - 1)
+    # Bilinear sampling as a matrix product, which is several times faster than `grid_sample`.
+    across, down = (
+        (1 - (cells[..., None] - torch.arange(CELLS, device=boxes.device)).abs()).clamp(min=0).unbind(1)
+    )
+    with torch.autocast(boxes.device.type, enabled=False):
+        weights = (down[:, :, None, :, None] * across[:, None, :, None, :]).flatten(3).flatten(1, 2)
+        return normalize(weights @ embedding.float().flatten(2).transpose(1, 2), dim=2)
 
 
 def expose(pixels: Tensor) -> Tensor:

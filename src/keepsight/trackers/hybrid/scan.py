@@ -27,14 +27,14 @@ class Scan:
             (np.arange(count := max(1, round(side / step)), dtype=np.float32) + 0.5) * (side / count)
             for side in frame_size
         )
-        distance = np.hypot(self._xs - last.center[0], self._ys[:, None] - last.center[1]) / math.sqrt(
-            last.area
-        )
-        self._waits = dict.fromkeys(SCALES, 20 + 60 / (2 + distance))  # looks; nearby places go first
+        across, down = self._xs - last.center[0], self._ys[:, None] - last.center[1]
+        self._distance = np.hypot(across, down) / math.sqrt(last.area)  # target sides
+        head_start = 20 + 60 / (2 + self._distance)  # nearby places go first
+        self._waits = {scale: head_start.copy() for scale in SCALES}  # looks since each place had one
         self._looks = 0
 
-    def next_target(self, picture: Picture, appearance: Appearance, searched: Window) -> Box:
-        """A box to search around. `searched` is the window that this frame has had already."""
+    def next_target(self, picture: Picture, appearance: Appearance, searched: Window, reach: float) -> Box:
+        """A box to search around, within `reach` target sides and outside the window `searched` already."""
         scale = SCALES[self._looks % len(SCALES)] if self._looks >= SAME_SIZE_LOOKS else 1.0
         self._looks += 1
         width, height = self._size[0] * scale, self._size[1] * scale
@@ -42,6 +42,7 @@ class Scan:
         waits = self._waits[scale]
         waits += 1
         priority = np.square(waits) * (np.square(match / max(match.max(), 0.2)) + ANY_COLOR)
+        priority *= self._distance <= max(reach, self._distance.min())
         priority[self._within(searched.region)] *= 0.01
         column, row = highest_cell(priority)
         window = window_size(width, height)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from keepsight.trackers.checks import check_settings, within
+
 
 @dataclass(frozen=True)
 class HybridSettings:
@@ -9,44 +11,39 @@ class HybridSettings:
     lock_size: bool = False  # keep the width and height that were given
 
     # Finding the target
-    filter_share: float = 0.5  # the correlation filter's share of a score; the rest is the parts'
-    color_power: float = 0.5  # a place's rank is its score times its colour match to this power
-    momentum: float = 0.5  # the share of the target's velocity by which the window leads it
-    nearness: float = 0.4  # one target side from the window's centre, a rank falls by exp(-nearness)
+    filter_share: float = within(
+        0.5, 0, 1
+    )  # the correlation filter's share of a score; the rest is the parts'
+    color_power: float = within(0.5, 0, 1)  # a place's rank is its score times its colour match to this power
+    momentum: float = within(0.65, 0, 1)  # the share of the target's velocity by which the window leads it
+    nearness: float = within(
+        0.45, 0, 1
+    )  # one target side from the window's centre, a rank falls by exp(-nearness)
 
     # Moving the box: the share of each estimate that is taken in a frame
-    center_pull: float = 0.7  # towards the first parts' centre, from the recent parts'
-    size_pull: float = 0.15  # towards the first parts' size
-    size_carry: float = 0.15  # towards the recent parts' size
-    aspect_rate: float = 0.6  # how fast the shape changes, against the area
+    center_pull: float = within(1.0, 0, 1)  # towards the first parts' centre, from the recent parts'
+    size_pull: float = within(0.42, 0, 1)  # towards the first parts' size
+    size_carry: float = within(0.25, 0, 1)  # towards the recent parts' size
+    aspect_rate: float = within(0.7, 0, 1)  # how fast the shape changes, against the area
 
     # Aligning pixels: the change in the target's look, as a share of its contrast
-    steady_below: float = 0.12  # alignment alone places the box
-    rest_below: float = 0.3  # the network runs on every other frame
+    steady_below: float = within(0.12, 0, 1)  # alignment alone places the box
+    rest_below: float = within(0.65, 0, 1)  # the network runs on every other frame
 
     # Learning
-    parts_rate: float = 0.04  # a frame
-    filter_rate: float = 0.06  # a lesson
-    color_rate: float = 0.1  # a lesson
-    lesson_interval: int = 5  # frames
+    parts_rate: float = within(0.05, 0, 1)  # a frame with the network
+    filter_rate: float = within(0.09, 0, 1)  # a lesson
+    color_rate: float = within(0.12, 0, 1)  # a lesson
+    lesson_interval: int = within(8, 1, 1000)  # frames
 
     # Trust, as shares of the usual score
-    lost_below: float = 0.45
-    learn_above: float = 0.65
-    found_above: float = 0.7
-    palette_above: float = 0.7  # how alike in colour a lost target and a sighting must be, 0..1
+    lost_below: float = within(0.45, 0, 1)
+    learn_above: float = within(0.65, 0, 1)
+    found_above: float = within(0.7, 0, 1)
+    palette_above: float = within(0.7, 0, 1)  # how alike in colour a lost target and a sighting must be, 0..1
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            default = getattr(HybridSettings, name)
-            if isinstance(default, bool):
-                valid, form = isinstance(value, bool), "true or false"
-            elif isinstance(default, int):
-                valid, form = isinstance(value, int) and value >= 1, "a whole number from 1"
-            else:
-                valid, form = isinstance(value, int | float) and 0 <= value <= 1, "a number from 0 to 1"
-            if not valid:
-                raise ValueError(f"the setting {name} is {value!r}; expected {form}")
+        check_settings(self)
 
 
 PRESETS = {"default": HybridSettings()}

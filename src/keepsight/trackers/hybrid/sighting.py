@@ -11,8 +11,7 @@ from keepsight.trackers.hybrid.settings import HybridSettings
 from keepsight.trackers.hybrid.window import CROP, TARGET
 from keepsight.trackers.peaks import highest_cell
 
-SURE_DOUBT = 0.08  # the head's doubt about the size, below which its box has full weight
-GEO = 0
+SURE_DOUBT = 0.065  # the head's doubt about the size, below which its box has full weight
 _FROM_CENTER = ((CELL_CENTERS - CROP / 2) / TARGET) ** 2
 _SQUARED_DISTANCE = _FROM_CENTER + _FROM_CENTER[:, None]  # target sides
 
@@ -25,15 +24,12 @@ class Sighting:
     box: Box  # by the first parts
     carried_box: Box  # by the recent parts
     certainty: float  # of `box`, 0..1
+    rival: float  # the best score well away from it
 
 
 def best_sighting(look: Look, colors: Floats, nearness: float, settings: HybridSettings) -> Sighting:
     """The cell that parts, filter, colours and distance favour together, averaged with its neighbours."""
     scores = look.votes + settings.filter_share * (look.response - look.votes)
-    if GEO:
-        scores = (look.votes + GEO) ** (1 - settings.filter_share) * (
-            look.response + GEO
-        ) ** settings.filter_share - GEO
     ranks = scores * np.exp(-nearness * _SQUARED_DISTANCE) * colors**settings.color_power
     column, row = highest_cell(ranks)
     rows, columns = slice(max(row - 1, 0), row + 2), slice(max(column - 1, 0), column + 2)
@@ -41,7 +37,9 @@ def best_sighting(look: Look, colors: Floats, nearness: float, settings: HybridS
     *boxes, doubt = ((look.estimates[:, rows, columns] * weights).sum((1, 2)) / weights.sum()).tolist()
     box, carried = (look.window.to_frame(Box.around(boxes[i : i + 2], boxes[i + 2 : i + 4])) for i in (0, 4))
     certainty = min(1.0, (SURE_DOUBT / doubt) ** 2)
-    return Sighting(look, ranks, float(scores[rows, columns].max()), box, carried, certainty)
+    score = float(scores[rows, columns].max())
+    scores[max(row - 3, 0) : row + 4, max(column - 3, 0) : column + 4] = 0
+    return Sighting(look, ranks, score, box, carried, certainty, float(scores.max()))
 
 
 def next_center(sighting: Sighting, settings: HybridSettings) -> list[float]:

@@ -20,11 +20,8 @@ from keepsight.trackers.hybrid.window import CROP, Window
 SMALLEST_SIDE = 4.0  # pixels, unless the given box is smaller
 LARGEST_SIDE = 1.5  # frames, unless the given box is larger
 CORRECTION_RATE = 0.5  # the weight of a user's later box against all that was learned before
-ANCHOR_INTERVAL = 6  # frames between tries at alignment, while it fails
 CLOSE_UP = 1.4  # the `nearness` of a second look at a promising place
-AGREEMENT = 0.85
-LKSIZE = 1
-MARGIN = 0.15  # by which a sighting elsewhere must beat a believable one on the spot
+AGREEMENT = 0.85  # the overlap with the network's box at which an aligned box stands
 
 
 class HybridTracker(Tracker[HybridSettings]):
@@ -44,39 +41,41 @@ class HybridTracker(Tracker[HybridSettings]):
         yield from self._accept(picture, box, CORRECTION_RATE)
 
     def _follow(self, picture: Picture) -> Steps[Result]:
-        settings, trust, before = self.settings, self._trust, self._box
+        before = self._box
         self._frames += 1
         change = self._align(picture)
-        self._resting = change < settings.rest_below and not self._resting
+        self._resting = change < self.settings.rest_below and not self._resting
         if not self._resting:
-            lead = self._velocity * settings.momentum * (self._box is before)
-            ahead = Box.around(self._box.center + lead, self._box.size)
-            sighting = yield from self._search(picture, ahead, settings.nearness)
-            believed = self._believes(picture, sighting, trust.bar)
-            clear = believed and trust.is_clear(sighting.score)
-            if clear:
-                self._scan = None
-            elif settings.redetect:
-                rival = sighting.score + MARGIN if believed else 0
-                if found := (
-                    yield from self._search_elsewhere(picture, sighting, max(trust.found_bar, rival))
-                ):
-                    sighting, believed, change = found, True, math.inf
-            self._latest = sighting
-            trust.record(sighting.score, believed)
-            if not believed or change >= settings.steady_below:
-                if not (
-                    believed
-                    and change < 1.5 * settings.steady_below
-                    and iou(sighting.box, self._box) > AGREEMENT
-                ):
-                    self._move(sighting, picture.size)
-                anchors = clear and (change < settings.rest_below or self._frames % ANCHOR_INTERVAL == 0)
-                self._anchor = Anchor(picture, self._box) if anchors else None
-            if clear:
-                yield from self._learn(picture, sighting.look)
+            yield from self._observe(picture, change)
         self._track_velocity(before)
-        return Result(self._box, trust.confidence, not trust.lost)
+        return Result(self._box, self._trust.confidence, not self._trust.lost)
+
+    def _observe(self, picture: Picture, change: float) -> Steps[None]:
+        """A frame with the network. `change` is how much the target's pixels differ from the anchor's."""
+        settings, trust = self.settings, self._trust
+        ahead = self._box if change < settings.rest_below else self._led(settings.momentum)
+        sighting = yield from self._search(picture, ahead, settings.nearness)
+        believed = self._believes(picture, sighting, trust.bar)
+        clear = believed and trust.is_clear(sighting.score)
+        if clear:
+            self._scan = None
+        elif settings.redetect and (found := (yield from self._search_elsewhere(picture, sighting))):
+            sighting, believed, clear, change = found, True, False, math.inf
+            trust.begin_probation()
+        trust.record(sighting.score, sighting.rival, believed)
+        self._latest = sighting
+        # The user's own box stands while its pixels do; a later one only while the network agrees with it.
+        steady = believed and change < settings.steady_below
+        stands = steady and self._anchor is not None and self._anchor.box == self._given
+        stands |= (
+            believed and change < 1.5 * settings.steady_below and iou(sighting.box, self._box) > AGREEMENT
+        )
+        if not stands:
+            self._move(sighting, picture.size)
+        if not (stands and steady):
+            self._anchor = Anchor(picture, self._box) if clear else None
+        if clear:
+            yield from self._learn(picture, sighting.look)
 
     def insight(self) -> Insight:
         if self._latest is None:
@@ -107,25 +106,30 @@ class HybridTracker(Tracker[HybridSettings]):
         """Move the box with the target's pixels if they have changed little; give that change."""
         if self._anchor is None:
             return math.inf
-        box, change = self._anchor.align(
-            picture, Box.around(self._box.center + self._velocity, self._box.size)
-        )
-        if change < max(self.settings.rest_below, self.settings.steady_below):
-            self._box = (
-                Box.around(box.center, self._box.size) if self.settings.lock_size or not LKSIZE else box
-            )
+        settings = self.settings
+        box, change = self._anchor.align(picture, self._led(1.0))
+        if change < settings.steady_below and not settings.lock_size:
+            self._box = box
+        elif change < max(settings.rest_below, settings.steady_below):  # too rough a fit to trust its size
+            self._box = Box.around(box.center, self._box.size)
         return change
+
+    def _led(self, frames: float) -> Box:
+        return Box.around(self._box.center + frames * self._velocity, self._box.size)
 
     def _search(self, picture: Picture, around: Box, nearness: float) -> Steps[Sighting]:
         look = yield from self._appearance.look(picture, Window.around(around))
         return best_sighting(look, self._appearance.color_map(look, around), nearness, self.settings)
 
-    def _search_elsewhere(self, picture: Picture, nearby: Sighting, bar: float) -> Steps[Sighting | None]:
+    def _search_elsewhere(self, picture: Picture, nearby: Sighting) -> Steps[Sighting | None]:
         """One more window of the picture; whatever looks right in it is checked from close up."""
+        reach, bar = self._trust.reach, self._trust.bar_elsewhere(nearby.score)
         self._scan = self._scan or Scan(picture.size, self._box)
-        place = self._scan.next_target(picture, self._appearance, nearby.look.window)
+        place = self._scan.next_target(picture, self._appearance, nearby.look.window, reach)
         glimpse = yield from self._search(picture, place, 0.0)
         if glimpse.score < 0.7 * bar or iou(glimpse.box, nearby.box) > 0.6:
+            return None
+        if math.dist(glimpse.box.center, self._box.center) > reach * math.sqrt(self._box.area):
             return None
         sighting = yield from self._search(picture, glimpse.box, CLOSE_UP)
         return sighting if self._believes(picture, sighting, bar) else None
@@ -134,10 +138,11 @@ class HybridTracker(Tracker[HybridSettings]):
         """A sighting that does not carry on from the last frame must also have the target's colours."""
         if sighting.score < bar:
             return False
-        carries_on = not self._trust.lost and iou(sighting.box, self._box) > 0.2
-        return bool(
-            carries_on or self._appearance.palette_match(picture, sighting.box) >= self.settings.palette_above
-        )
+        on_the_spot = iou(sighting.box, self._box) > 0.2
+        if on_the_spot and not self._trust.lost:
+            return True
+        needed = self.settings.palette_above if on_the_spot else self._trust.palette_bar
+        return self._appearance.palette_match(picture, sighting.box) >= needed
 
     def _move(self, sighting: Sighting, frame_size: tuple[int, int]) -> None:
         """A lost box goes to the best guess too, but keeps its size."""

@@ -33,13 +33,15 @@ def publish(head: Head, library: PhotoLibrary, folder: Path, seed: int) -> None:
             embedding = search(clip.pixels, torch.from_numpy(parts), torch.from_numpy(kernel))[1]
             cut = cut_parts(embedding, clip.boxes)
         both = torch.cat([cut[FIRST_VIEWS], cut[RECENT_VIEWS]], 1).numpy()
-        samples.append({"pixels": clip.pixels.numpy(), "parts": both, "kernel": kernel})
+        samples += [
+            {"pixels": clip.pixels.numpy()[[v]], "parts": both[[v]], "kernel": kernel[:1]}
+            for v in range(VIEWS)
+        ]
     export(
         search,
         folder / "hybrid-search.onnx",
         samples,
         ["maps", "embedding", "features"],
-        free_axes={name: [0] for name in samples[0]},
         int8=lambda node: not node.startswith("/output"),
     )
 

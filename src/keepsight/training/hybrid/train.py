@@ -13,13 +13,14 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from keepsight.features.model import Model
+from keepsight.trackers.checks import check_settings, within
 from keepsight.trackers.hybrid.head import OUTPUTS, Head, expose
+from keepsight.training.checkpoints import Checkpoint
 from keepsight.training.hybrid.clips import VIEWS, make_clip
 from keepsight.training.hybrid.cutouts import PhotoLibrary
 from keepsight.training.hybrid.loss import Batch, head_loss
 from keepsight.training.hybrid.muon import Muon
 from keepsight.training.hybrid.publish import publish
-from keepsight.training.traca.checkpoints import Checkpoint
 
 CHECKPOINT_STEPS = 250
 WARM_UP_STEPS = 30
@@ -29,18 +30,14 @@ HEAD_START = 100  # clips made before the first step
 
 @dataclass(frozen=True)
 class HybridTraining:
-    steps: int = 7000
-    batch_clips: int = 8
-    new_clips: int = 3  # made for each step; the rest of a batch has been seen before
-    kept_clips: int = 1000  # 1.4 MB each
-    learning_rate: float = 0.02  # Muon's; Adam's, for all but the hidden convolutions, is a fifth
+    steps: int = within(7000, 1, 10**7)
+    batch_clips: int = within(8, 2, 1000)
+    new_clips: int = within(3, 1, 1000)  # made for each step; the rest of a batch has been seen before
+    kept_clips: int = within(1000, 2, 10**5)  # 1.4 MB each
+    learning_rate: float = within(0.02, 0, 1)  # Muon's, for the hidden convolutions; Adam's is a fifth
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not isinstance(value, type(getattr(HybridTraining, name))) or value <= 0:
-                raise ValueError(
-                    f"the setting {name} is {value!r}; expected a number above 0, like its default"
-                )
+        check_settings(self)
         if self.kept_clips < self.batch_clips:
             raise ValueError(f"kept_clips is {self.kept_clips}; expected at least batch_clips")
 

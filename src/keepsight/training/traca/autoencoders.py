@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 from tqdm import tqdm
 
 from keepsight.trackers.traca.networks import AutoEncoder, Layer, encode
-from keepsight.training.traca.checkpoints import Checkpoint
+from keepsight.training.checkpoints import Checkpoint
 from keepsight.training.traca.features import FeatureStore, Indices, principal_axes
 from keepsight.training.traca.settings import TracaTraining
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from keepsight.trackers.traca.checks import check_settings, within
+from keepsight.trackers.checks import check_settings, within
 
 
 @dataclass(frozen=True)

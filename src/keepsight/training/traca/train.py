@@ -22,8 +22,8 @@ from keepsight.trackers.traca.networks import (
     name_layers,
     read_layers,
 )
+from keepsight.training.checkpoints import Checkpoint
 from keepsight.training.traca.autoencoders import Course, initial_autoencoder, train_autoencoder
-from keepsight.training.traca.checkpoints import Checkpoint
 from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
 from keepsight.training.traca.context import train_context, write_sheet
 from keepsight.training.traca.features import FeatureStore, Indices, fit_taps, photos_digest, store_features
