@@ -35,7 +35,6 @@ class Anchor:
     """A grey patch of the target. Later frames are all aligned to this one, so errors do not add up."""
 
     def __init__(self, picture: Picture, box: Box) -> None:
-        self.box = box
         self._patch = patch = _patch(picture, box)
         self._contrast = float(np.square((patch - patch.mean()) * _TAPER).sum())
         down, across = np.gradient(patch)

@@ -11,17 +11,12 @@ class HybridSettings:
     lock_size: bool = False  # keep the width and height that were given
 
     # Finding the target
-    filter_share: float = within(
-        0.5, 0, 1
-    )  # the correlation filter's share of a score; the rest is the parts'
+    filter_share: float = within(0.5, 0, 1)  # the filter's share of a score; the rest is the parts'
     color_power: float = within(0.5, 0, 1)  # a place's rank is its score times its colour match to this power
     momentum: float = within(0.65, 0, 1)  # the share of the target's velocity by which the window leads it
-    nearness: float = within(
-        0.45, 0, 1
-    )  # one target side from the window's centre, a rank falls by exp(-nearness)
+    nearness: float = within(0.45, 0, 1)  # a rank falls by exp(-nearness x distance^2), in target sides
 
     # Moving the box: the share of each estimate that is taken in a frame
-    center_pull: float = within(1.0, 0, 1)  # towards the first parts' centre, from the recent parts'
     size_pull: float = within(0.42, 0, 1)  # towards the first parts' size
     size_carry: float = within(0.25, 0, 1)  # towards the recent parts' size
     aspect_rate: float = within(0.7, 0, 1)  # how fast the shape changes, against the area

@@ -42,8 +42,9 @@ def best_sighting(look: Look, colors: Floats, nearness: float, settings: HybridS
     return Sighting(look, ranks, score, box, carried, certainty, float(scores.max()))
 
 
-def next_center(sighting: Sighting, settings: HybridSettings) -> list[float]:
-    pull = settings.center_pull * sighting.certainty
+def next_center(sighting: Sighting) -> list[float]:
+    """The first parts' centre as far as it is certain, and otherwise the recent parts'."""
+    pull = sighting.certainty
     return [a + pull * (b - a) for a, b in zip(sighting.carried_box.center, sighting.box.center, strict=True)]
 
 

@@ -21,7 +21,7 @@ SMALLEST_SIDE = 4.0  # pixels, unless the given box is smaller
 LARGEST_SIDE = 1.5  # frames, unless the given box is larger
 CORRECTION_RATE = 0.5  # the weight of a user's later box against all that was learned before
 CLOSE_UP = 1.4  # the `nearness` of a second look at a promising place
-AGREEMENT = 0.85  # the overlap with the network's box at which an aligned box stands
+AGREEMENT, CLOSE_AGREEMENT = 0.85, 0.94  # overlaps between an aligned box and the network's
 
 
 class HybridTracker(Tracker[HybridSettings]):
@@ -31,6 +31,7 @@ class HybridTracker(Tracker[HybridSettings]):
     _anchor: Anchor | None
     _scan: Scan | None
     _frames: int  # since the user's latest box
+    _as_given: bool  # only alignment has moved the box since
     _resting: bool  # the latest frame went without the network
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
@@ -64,15 +65,10 @@ class HybridTracker(Tracker[HybridSettings]):
             trust.begin_probation()
         trust.record(sighting.score, sighting.rival, believed)
         self._latest = sighting
-        # The user's own box stands while its pixels do; a later one only while the network agrees with it.
-        steady = believed and change < settings.steady_below
-        stands = steady and self._anchor is not None and self._anchor.box == self._given
-        stands |= (
-            believed and change < 1.5 * settings.steady_below and iou(sighting.box, self._box) > AGREEMENT
-        )
+        stands = believed and self._aligned_box_stands(sighting, change)
         if not stands:
             self._move(sighting, picture.size)
-        if not (stands and steady):
+        if not stands or change >= settings.steady_below:
             self._anchor = Anchor(picture, self._box) if clear else None
         if clear:
             yield from self._learn(picture, sighting.look)
@@ -87,6 +83,7 @@ class HybridTracker(Tracker[HybridSettings]):
     def _accept(self, picture: Picture, box: Box, rate: float) -> Steps[None]:
         """Learn from a box that the user gave. `rate` is its weight against all that came before."""
         self._box = self._given = box
+        self._as_given = True
         self._trust = Trust(self.settings)
         self._velocity = np.zeros(2)  # pixels a frame
         self._anchor = Anchor(picture, box)
@@ -113,6 +110,15 @@ class HybridTracker(Tracker[HybridSettings]):
         elif change < max(settings.rest_below, settings.steady_below):  # too rough a fit to trust its size
             self._box = Box.around(box.center, self._box.size)
         return change
+
+    def _aligned_box_stands(self, sighting: Sighting, change: float) -> bool:
+        """The user's own box stands while its pixels do; a later one only while the network agrees."""
+        steady = self.settings.steady_below
+        if self._as_given:
+            return bool(
+                change < steady or (change < 1.5 * steady and iou(sighting.box, self._box) > AGREEMENT)
+            )
+        return bool(change < steady and iou(sighting.box, self._box) > CLOSE_AGREEMENT)
 
     def _led(self, frames: float) -> Box:
         return Box.around(self._box.center + frames * self._velocity, self._box.size)
@@ -146,13 +152,13 @@ class HybridTracker(Tracker[HybridSettings]):
 
     def _move(self, sighting: Sighting, frame_size: tuple[int, int]) -> None:
         """A lost box goes to the best guess too, but keeps its size."""
-        center = np.clip(next_center(sighting, self.settings), 0, frame_size)
+        center = np.clip(next_center(sighting), 0, frame_size)
         size = self._box.size
         if not (self._trust.lost or self.settings.lock_size):
             smallest = np.minimum(SMALLEST_SIDE, self._given.size)
             largest = np.maximum(np.multiply(LARGEST_SIDE, frame_size), self._given.size)
             size = np.clip(next_size(self._box, sighting, self.settings), smallest, largest).tolist()
-        self._box = Box.around(center, size)
+        self._box, self._as_given = Box.around(center, size), False
 
     def _track_velocity(self, before: Box) -> None:
         step = np.subtract(self._box.center, before.center)

@@ -8,11 +8,10 @@ FLOOR = 0.12  # no score below this is the target
 FOUND_FLOOR = 0.4  # nor below this, elsewhere or long after a loss
 FIRST_USUAL = 0.6
 USUAL_RATE = 0.1  # a frame
+STRICT = 0.03
 RESUME = 0.15  # of the usual score: how much more it takes to end a loss than to avoid one
 PATIENCE = 15  # lost frames, over which the bar on the spot rises to the bar for elsewhere
-PROBATION = (
-    20  # frames after a jump or a long loss in which nothing is learned, and a better match can still win
-)
+PROBATION = 20  # frames after a jump or a long loss, in which a better match can still win
 MARGIN = 0.25  # by which a place elsewhere must beat the one on the spot, and the look-alikes seen lately
 PROBATION_MARGIN = 0.05
 RIVAL_KEPT = 0.99  # a frame
@@ -27,7 +26,7 @@ class Trust:
         self._settings = settings
         self._score = 1.0
         self._usual = FIRST_USUAL
-        self._scored = 2  # frames behind the usual score; the first guess counts as two
+        self._scored = 1  # frames behind the usual score; the first guess counts as one
         self._rival = 0.0  # the best score of a look-alike beside the target
         self._away = 0.0  # frames since the target was clear; those with a fair score count less
         self._probation = 0  # frames left
@@ -85,4 +84,5 @@ class Trust:
 
     @property
     def _found_bar(self) -> float:
-        return max(FOUND_FLOOR, self._settings.found_above * self._usual)
+        # A target that has always scored high is held to a higher share, which shuts out its look-alikes.
+        return max(FOUND_FLOOR, max(self._settings.found_above, self._usual - STRICT) * self._usual)
