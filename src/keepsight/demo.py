@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageChops, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from keepsight.features.picture import Pixels
 from keepsight.geometry import Box
@@ -36,8 +36,7 @@ def demo_clip() -> Iterator[tuple[Pixels, Box | None]]:
         center = 110 + 560 * t, 110 + 105 * np.sin(np.pi * t) ** 2 + 5 * np.sin(17 * t)
         box = Box.around(center, np.array([44, 62]) * (1 + 0.45 * t))
         balloon = _placed(target, box, scene.size)
-        alpha = balloon.getchannel("A")
-        covered = np.sum(ImageChops.multiply(alpha, mountain.getchannel("A"))) / np.sum(alpha)
+        covered = np.average(np.asarray(mountain.getchannel("A")), weights=np.asarray(balloon)[..., 3]) / 255
         scene.alpha_composite(balloon)
         scene.alpha_composite(mountain)
         left = round(PAN * t)
@@ -50,7 +49,7 @@ def _mottle(width: int, height: int, grain: int, rng: Generator) -> np.ndarray:
     octaves = (
         rng.normal(0, 0.6**n, (2 + (height << n) // grain, 2 + (width << n) // grain)) for n in range(4)
     )
-    layers = [Image.fromarray(o.astype(np.float32)).resize((width, height)) for o in octaves]
+    layers = [np.asarray(Image.fromarray(o.astype(np.float32)).resize((width, height))) for o in octaves]
     mottle: np.ndarray = np.sum(layers, 0)[..., None]
     return mottle
 

@@ -70,7 +70,7 @@ def checked_box(values: Iterable[float], frame_size: tuple[int, int]) -> Box:
 
     shown = " ".join(repr(values).split())
     try:
-        box = Box(*(values if isinstance(values, str) else map(float, values)))  # type: ignore[arg-type]
+        box = Box(*(values if isinstance(values, str) else map(float, values)))
         shown = "({:g}, {:g}, {:g}, {:g})".format(*box)
     except (TypeError, ValueError):
         raise refusal("is not four numbers") from None

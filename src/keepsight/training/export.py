@@ -56,7 +56,7 @@ def _quantise(source: Path, path: Path, samples: Iterable[Inputs], accepts: Call
         def get_next(self) -> Inputs | None:
             return next(self.remaining, None)
 
-    nodes, quantised = [], set()
+    nodes, quantised = [], set[str]()
     for node in onnx.load(source).graph.node:
         # Sums, ReLUs and pooling stay in int8 where they follow convolutions, and are left alone elsewhere.
         follows = node.op_type in ("Add", "Relu", "MaxPool") and quantised.issuperset(node.input)

@@ -63,7 +63,5 @@ class Anchor:
 
 
 def _patch(picture: Picture, box: Box) -> NDArray[np.float32]:
-    patch: NDArray[np.float32] = (
-        _SHRINK @ picture.brightness(box.scaled(MARGIN), (SAMPLED, SAMPLED)) @ _SHRINK.T
-    )
-    return patch
+    grey = picture.brightness(box.scaled(MARGIN), (SAMPLED, SAMPLED))
+    return np.asarray(_SHRINK @ grey @ _SHRINK.T, np.float32)

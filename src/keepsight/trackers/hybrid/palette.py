@@ -20,8 +20,7 @@ def palette_of(picture: Picture, box: Box) -> Palette:
     )  # dark pixels are noisy
     warm, green = (_shares(tint + TINTS // 2, TINTS) for tint in _RATIOS @ np.log(colors).T)
     shade = _shares(colors.mean(1) * ((SHADES - 1) / 263), SHADES)
-    palette: Palette = (warm[:, None] * green).reshape(-1, SIDE**2) @ shade.T / SIDE**2
-    return palette
+    return np.asarray((warm[:, None] * green).reshape(-1, SIDE**2) @ shade.T / SIDE**2, np.float32)
 
 
 def likeness(a: Palette, b: Palette) -> float:

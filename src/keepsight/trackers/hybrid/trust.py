@@ -52,7 +52,7 @@ class Trust:
     @property
     def palette_bar(self) -> float:
         """How alike in colour a sighting elsewhere must be: less as time passes, for the light changes."""
-        return self._settings.palette_above ** float(np.interp(self._away, (0, 40), (0.45, 1)))
+        return float(self._settings.palette_above ** np.interp(self._away, (0, 40), (0.45, 1)))
 
     def begin_probation(self) -> None:
         self._probation = PROBATION

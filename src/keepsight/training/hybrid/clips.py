@@ -168,7 +168,7 @@ class _Scene:
         gain = gain + self._normal(0.14, (1, 1, 7, 7)) + self._normal(0.06, (SCENE_VIEWS, 1, 7, 7))
         haze = strength * self._rng.normal(0, 0.06)
         light = interpolate((strength * gain).exp() * (1 - haze), self._resolution, mode="bilinear")
-        return (colors * light + haze).clamp_(0, 1)
+        return torch.clamp(colors * light + haze, 0, 1)
 
     def _shaken(self, image: Tensor) -> Tensor:
         for view in np.flatnonzero(self._rng.random(SCENE_VIEWS) < [0.06, 0.22, 0.22]):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.random import Generator
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from scipy.ndimage import label
 from torch import Tensor
 
@@ -66,7 +66,7 @@ class PhotoLibrary:
             )
             largest = 1 + np.bincount(pieces.ravel(), minlength=2)[1:].argmax()  # one object, not a group
             mask = Image.fromarray(np.uint8(255) * (pieces == largest))
-        if np.count_nonzero(mask) < 100:
+        if np.count_nonzero(np.asarray(mask)) < 100:
             ImageDraw.Draw(mask).ellipse(Box(0, 0, *photo.size).scaled(0.6).corners, 255)
         photo.putalpha(mask)
         return photo
@@ -112,7 +112,9 @@ def cut_out(photo: Image.Image, side: float, part: Box | None = None) -> Cutout:
     if part:
         target = Image.new("L", size)
         ImageDraw.Draw(target).rounded_rectangle([edge * scale for edge in part.corners], side / 3, 255)
-    planes = np.dstack([colors, mask, np.maximum(surroundings, mask), target])
+    planes = np.dstack(
+        [np.asarray(p) for p in (colors, mask, ImageChops.lighter(surroundings, mask), target)]
+    )
     layers = torch.from_numpy(planes).permute(2, 0, 1).contiguous().float() / 255
     layers[3] = torch.maximum(layers[3], layers[5])
     points = torch.nonzero(layers[5] >= 0.5 * layers[5].max()).flip(1)
