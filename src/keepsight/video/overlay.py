@@ -71,9 +71,11 @@ def _name(result: TrackResult) -> str:
 def _draw_on_target(canvas: Canvas, insight: Insight, unit: int) -> None:
     if insight.shape is not None:
         _tint(canvas, insight.shape)
-    for role, boxes in insight.parts.items():
-        for box in boxes:
-            canvas.outline(box, ROLE_COLORS.get(role, OTHER_COLOR), unit)
+    for depth, (role, boxes) in enumerate(insight.parts.items()):
+        for (
+            box
+        ) in boxes:  # parts of different roles often share a box, so each role is drawn a little smaller
+            canvas.outline(box.scaled(0.85**depth), ROLE_COLORS.get(role, OTHER_COLOR), unit)
 
 
 def _draw_legend(canvas: Canvas, insight: Insight, unit: int) -> None:
