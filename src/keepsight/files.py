@@ -1,6 +1,7 @@
-"""Writing files without losing any."""
+"""Writing files without losing any, and telling when they change."""
 
 import glob
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -46,6 +47,11 @@ def atomic(path: AnyPath) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def contents_digest(*paths: Path) -> str:
+    """Changes with the files' contents or order, but not with their names."""
+    return hashlib.sha256(b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)).hexdigest()
 
 
 def remove_drafts(path: Path) -> None:

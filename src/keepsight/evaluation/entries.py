@@ -1,7 +1,6 @@
 """A tracker as the lab sees it: a name, a way to make one, and what its results depend on."""
 
-import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 import keepsight
 from keepsight.evaluation.peers import PEER_NAMES, Peer
-from keepsight.files import AnyPath
+from keepsight.files import AnyPath, contents_digest
 from keepsight.trackers import TRACKER_NAMES, create
 
 _PACKAGE = Path(keepsight.__file__).parent
@@ -41,7 +40,7 @@ def entry(name: str, *, label: str | None = None, nano: AnyPath | None = None, *
             raise ValueError(f"{name} takes no settings, but was given {', '.join(options)}")
         peer = Peer(name, nano)
         folder = peer.files[0].parent if peer.files else None
-        key = name, peer.version, _digest(peer.files), _source_digest(*_HARNESS)
+        key = name, peer.version, contents_digest(*peer.files), _source_digest(*_HARNESS)
         return Entry(label, partial(Peer, name, folder), repr(key), rebuild=partial(entry, name, nano=folder))
     name, _, preset = name.partition(":")
     if name not in TRACKER_NAMES:
@@ -80,8 +79,4 @@ def _importable(maker: Any) -> bool:
 
 
 def _source_digest(*patterns: str) -> str:
-    return _digest(path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern)))
-
-
-def _digest(paths: Iterable[Path]) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)).hexdigest()
+    return contents_digest(*(path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern))))

@@ -1,6 +1,5 @@
 """A model folder, and the networks in it. Weights load once and are shared by every tracker."""
 
-import hashlib
 import json
 import re
 import threading
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from keepsight.extras import require
 from keepsight.features.engines import Arrays, Network, OnnxNetwork, TorchNetwork
+from keepsight.files import contents_digest
 
 EMBEDDED = Path(__file__).parents[1] / "models"
 MANIFEST = "model.json"
@@ -79,7 +79,7 @@ class Model:
     def digest(self) -> str:
         """Changes whenever the weights do."""
         files = sorted(p for p in self.folder.iterdir() if p.suffix in (".onnx", ".safetensors", ".json"))
-        return hashlib.sha256(b"".join(hashlib.sha256(p.read_bytes()).digest() for p in files)).hexdigest()
+        return contents_digest(*files)
 
 
 class Request(NamedTuple):

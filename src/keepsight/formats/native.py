@@ -56,11 +56,6 @@ def read_keyframes(path: AnyPath) -> list[Keyframe]:
     return keyframes
 
 
-def has_tracked_rows(path: AnyPath) -> bool:
-    """Whether the file holds more than keyframes, which `write_keyframes` would not write back."""
-    return not all(row.flag("keyframe") for row in _table(path))
-
-
 def write_keyframes(path: AnyPath, keyframes: Iterable[Keyframe]) -> None:
     """Replace the file in one step. Boxes read back exactly."""
     rows: list[Sequence[float | str | None]] = [

@@ -1,5 +1,8 @@
 """A folder of training photographs, with object masks beside them if it has any."""
 
+import hashlib
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +20,14 @@ def find_photos(folder: Path) -> list[Path]:
     if not photos:
         raise ValueError(f"found no images in {folder}; expected a folder of JPEG or PNG photographs")
     return photos
+
+
+def photos_digest(photos: Sequence[Path]) -> str:
+    """Changes with the photographs' names, order or contents, but not with where their folder is."""
+    digest = hashlib.sha256()
+    for photo in photos:
+        digest.update(os.fsencode(photo.name) + hashlib.sha256(photo.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 def read_photo(path: Path, mode: str = "RGB") -> Pixels:

@@ -11,8 +11,7 @@ from keepsight.features.model import EMBEDDED, MANIFEST, Model
 from keepsight.files import check_output, write_text
 from keepsight.training.backbone import write_backbone
 from keepsight.training.hybrid.train import HybridTraining, train_hybrid
-from keepsight.training.photos import find_photos
-from keepsight.training.traca.features import photos_digest
+from keepsight.training.photos import find_photos, photos_digest
 from keepsight.training.traca.settings import TracaTraining
 from keepsight.training.traca.train import check_enough, train_traca
 

@@ -1,6 +1,5 @@
 """The training loop of the default tracker's head."""
 
-import hashlib
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from keepsight.features.model import Model
+from keepsight.files import contents_digest
 from keepsight.trackers.checks import check_settings, within
 from keepsight.trackers.hybrid.head import OUTPUTS, Head, expose
 from keepsight.training.checkpoints import Checkpoint
@@ -21,6 +21,7 @@ from keepsight.training.hybrid.cutouts import PhotoLibrary
 from keepsight.training.hybrid.loss import Batch, head_loss
 from keepsight.training.hybrid.muon import Muon
 from keepsight.training.hybrid.publish import publish
+from keepsight.training.photos import photos_digest
 
 CHECKPOINT_STEPS = 250
 WARM_UP_STEPS = 30
@@ -48,10 +49,8 @@ def train_hybrid(
     """Add the default tracker's files to a model folder that has its backbone."""
     library = PhotoLibrary(photos)
     model = Model(folder, device, torch.get_num_threads())
-    backbone = hashlib.sha256((folder / "backbone.safetensors").read_bytes()).hexdigest()
-    checkpoint = Checkpoint(work / "hybrid").then(
-        "hybrid", backbone, [p.name for p in photos], settings, seed
-    )
+    backbone = contents_digest(folder / "backbone.safetensors")
+    checkpoint = Checkpoint(work / "hybrid").then("hybrid", backbone, photos_digest(photos), settings, seed)
     head = _fit(ClipStore(library, model, settings.kept_clips, seed), checkpoint, settings, seed)
     publish(head, library, folder, seed)
 

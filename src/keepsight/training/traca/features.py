@@ -1,7 +1,5 @@
 """The photographs' raw feature maps, computed once and kept on disk."""
 
-import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,14 +80,6 @@ def principal_axes(maps: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     axes = torch.linalg.eigh(vectors.cov()).eigenvectors.T.flip(0)[:count]
     scores = axes @ (vectors - mean[:, None])
     return torch.where(scores.pow(3).mean(1, keepdim=True) < 0, -axes, axes), mean, scores.std(1)
-
-
-def photos_digest(photos: Sequence[Path]) -> str:
-    """Changes with the photographs' names, order or contents, but not with where their folder is."""
-    digest = hashlib.sha256()
-    for photo in photos:
-        digest.update(os.fsencode(photo.name) + hashlib.sha256(photo.read_bytes()).digest())
-    return digest.hexdigest()
 
 
 def square_photo(path: Path, side: int) -> Pixels:

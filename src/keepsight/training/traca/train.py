@@ -1,6 +1,5 @@
 """TRACA's pre-training, stage by stage."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -12,7 +11,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from keepsight.features.model import Model
-from keepsight.files import write_text
+from keepsight.files import contents_digest, write_text
 from keepsight.trackers.traca.networks import (
     WEIGHTS_FILE,
     AutoEncoder,
@@ -23,10 +22,11 @@ from keepsight.trackers.traca.networks import (
     read_layers,
 )
 from keepsight.training.checkpoints import Checkpoint
+from keepsight.training.photos import photos_digest
 from keepsight.training.traca.autoencoders import Course, initial_autoencoder, train_autoencoder
 from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
 from keepsight.training.traca.context import train_context, write_sheet
-from keepsight.training.traca.features import FeatureStore, Indices, fit_taps, photos_digest, store_features
+from keepsight.training.traca.features import FeatureStore, Indices, fit_taps, store_features
 from keepsight.training.traca.settings import TracaTraining
 
 REPORT_FILE = "traca.json"
@@ -103,7 +103,7 @@ def _held_out(photos: Sequence[Path], settings: TracaTraining) -> int:
 def _raw_features(
     photos: Sequence[Path], model: Model, work: Path, settings: TracaTraining
 ) -> tuple[Taps, FeatureStore, Checkpoint]:
-    backbone = hashlib.sha256((model.folder / "backbone.safetensors").read_bytes()).hexdigest()
+    backbone = contents_digest(model.folder / "backbone.safetensors")
     shape = settings.stages, settings.channels, settings.side
     checkpoint = Checkpoint(work / "traca").then("taps", photos_digest(photos), backbone, shape)
     if not checkpoint.path.exists():
