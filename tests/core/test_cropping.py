@@ -54,6 +54,23 @@ def test_floats_that_overshoot_1_are_not_read_as_nearly_black():
     assert np.abs(crop.astype(int) - NOISE).max() <= 6
 
 
+@pytest.mark.parametrize("value", [0, 65535])
+@pytest.mark.parametrize("defect", [np.s_[0, 0], np.s_[20:22, 30:32], np.s_[:, 7], np.s_[:2]], ids=str)
+def test_a_sensors_defects_do_not_flatten_deep_footage(defect, value):
+    thermal, sound = 7500 + NOISE[..., 0].astype(np.uint16), np.ones((40, 50), bool)
+    thermal[defect], sound[defect] = value, False
+    crop = as_picture(thermal).crop(Box(0, 0, 50, 40), (50, 40))
+    assert (crop[..., 0] == NOISE[..., 0])[sound].all()
+
+
+@pytest.mark.parametrize(("side", "noise"), [(3, 8), (1, 1)])
+def test_a_small_hot_target_is_not_taken_for_a_defect(side, noise):
+    thermal = 7500 + NOISE[..., 0].astype(np.uint16) % noise
+    thermal[10 : 10 + side, 20 : 20 + side] = 9000
+    crop = as_picture(thermal).crop(Box(0, 0, 50, 40), (50, 40))[..., 0]
+    assert (crop[10, 20], crop[20:].max() <= 1) == (255, True)
+
+
 @pytest.mark.parametrize("frame", [None, "a.png", np.zeros((3, 40, 50)), np.zeros((0, 5, 3)), np.zeros(9)])
 def test_what_is_not_an_image_is_refused(frame):
     with pytest.raises(ValueError, match="expected"):

@@ -31,7 +31,7 @@ class Picture(ABC):
 
 
 class ArrayPicture(Picture):
-    """A grey, RGB or RGBA array of any real type."""
+    """A grey, RGB or RGBA array of any real type. Values beyond 0..255 are stretched to fill that range."""
 
     def __init__(self, pixels: NDArray[Any], color: str = "rgb") -> None:
         image = pixels[..., None] if pixels.ndim == 2 else pixels
@@ -57,6 +57,15 @@ class ArrayPicture(Picture):
 
 
 def as_picture(frame: Frame, color: str = "rgb") -> Picture:
+    """Wrap a frame for cropping.
+
+    Args:
+        frame: A NumPy image, a PIL image, or a `Picture`, which is returned as it is.
+        color: An array's channel order, "rgb" or "bgr".
+
+    Raises:
+        ValueError: `frame` is not an image.
+    """
     if isinstance(frame, Picture):
         return frame
     if frame is None:
@@ -69,9 +78,37 @@ def as_picture(frame: Frame, color: str = "rgb") -> Picture:
 
 def _black_and_white(image: NDArray[Any], channels: list[int]) -> tuple[float, float]:
     """The range 0..1 or 0..255 if the values suit it; otherwise the range that they use."""
-    sample = image[:: 1 + image.shape[0] // 64, :: 1 + image.shape[1] // 64, channels].astype(np.float64)
-    sample = sample[np.isfinite(sample)]
-    low, high = (float(sample.min()), float(sample.max())) if sample.size else (0.0, 0.0)
+    sample = _diagonal_runs(image, sorted(set(channels)))
+    low, high = _finite_range(sample)
+    if low < 0 or high > 255:
+        low, high = _range_without_defects(sample)
     if low >= 0 and high <= 255:
         return 0.0, 1.0 if high <= 2 else 255.0  # resizing overshoots 1 a little
     return low, high if high > low else low + 1
+
+
+def _diagonal_runs(image: NDArray[Any], channels: list[int]) -> NDArray[np.float64]:
+    """(3, rows, columns, channels): a grid of about 64 x 64 pixels, and the next two down each diagonal."""
+    height, width = image.shape[:2]
+    reach = min(2, height - 1, width - 1)
+    down, across = 1 + height // 64, 1 + width // 64
+    runs = [
+        image[n : height - reach + n : down, n : width - reach + n : across] for n in (0, reach // 2, reach)
+    ]
+    return np.stack(runs)[..., channels].astype(np.float64)
+
+
+def _range_without_defects(runs: NDArray[np.float64]) -> tuple[float, float]:
+    """Leaves out a sensor's hot and dead pixels, rows and columns: thin things far outside the rest's range.
+
+    Only something three pixels across fills a diagonal run, so a small bright target still counts.
+    """
+    low, high = _finite_range(runs.max(0))[0], _finite_range(runs.min(0))[1]
+    if high <= low:  # thin things are all that there is to see
+        return _finite_range(runs)
+    return _finite_range(runs[(runs >= 2 * low - high) & (runs <= 2 * high - low)])
+
+
+def _finite_range(values: NDArray[np.float64]) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
