@@ -20,7 +20,7 @@ DEFAULT_TIMEOUT = 10.0  # seconds of silence after which a stream counts as dead
 
 
 def open_source(
-    source: AnySource, *, fps: float = DEFAULT_RATE, color: str = "rgb", timeout: float = DEFAULT_TIMEOUT
+    source: AnySource, *, fps: float | None = None, color: str = "rgb", timeout: float = DEFAULT_TIMEOUT
 ) -> Source:
     """A file, a folder of images, a camera (0 or "camera:0"), a URL, or any iterable of images.
 
@@ -28,6 +28,7 @@ def open_source(
     """
     if isinstance(source, Source):
         return source
+    fps = DEFAULT_RATE if fps is None else fps
     for name, value in ("fps", fps), ("timeout", timeout):
         if not 0 < value <= 1e6:
             raise ValueError(f"{name} is {value}; expected a number above 0, up to a million")
@@ -47,7 +48,7 @@ def open_source(
     return ImageStream(source, fps, color)
 
 
-def open_video(source: AnySource, *, fps: float = DEFAULT_RATE, color: str = "rgb") -> Video:
+def open_video(source: AnySource, *, fps: float | None = None, color: str = "rgb") -> Video:
     """`open_source` for callers that need to reach any frame."""
     video = open_source(source, fps=fps, color=color)
     if not isinstance(video, Video):
