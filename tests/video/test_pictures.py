@@ -66,6 +66,11 @@ def test_phone_video_is_tracked_and_rendered_upright(degrees, mirrored, tmp_path
     overlay = decoded(tmp_path / "overlay.mp4")[5][1]
     assert difference(overlay[56:], picture(5)[56:]) < 3
     assert keepsight.open_video(tmp_path / "overlay.mp4").size == (160, 96)
+    with av.open(str(path)) as container:  # as CVAT shows it
+        stored = next(container.decode(video=0))
+    only_turned = np.rot90(stored.to_ndarray(format="rgb24"), stored.rotation // 90)
+    flip_x, flip_y = keepsight.open_video(path).mirrored
+    assert difference(only_turned[:: -1 if flip_y else 1, :: -1 if flip_x else 1], picture(0)) < 3
 
 
 def test_wide_pixels_are_stretched_as_a_player_does_and_undone_for_cvat(tmp_path):

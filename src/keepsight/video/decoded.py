@@ -47,6 +47,15 @@ class Display:
             return cls(size[::-1], stretch[::-1], True, c < 0, b < 0)
         return cls(size, stretch, False, a < 0, d < 0)
 
+    @property
+    def mirrored(self) -> tuple[bool, bool]:
+        """Whether shown x and y run opposite to those of the stored picture turned by `frame.rotation`.
+
+        FFmpeg takes that angle from where the stored x axis points, so it is the stored y axis that differs.
+        """
+        is_reflection = self.transpose ^ self.flip_x ^ self.flip_y
+        return is_reflection and self.transpose, is_reflection and not self.transpose
+
     def stored_size(self, size: tuple[int, int]) -> tuple[int, int]:
         return size[::-1] if self.transpose else size
 

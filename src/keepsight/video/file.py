@@ -34,6 +34,7 @@ class VideoFile(Video):
         held.callback(self._opening.clear)
         self._display = Display.of(self._first, index.pixel_aspect, self.name)
         self.size, self.stretch = self._display.size, self._display.stretch
+        self.mirrored = self._display.mirrored
         self.rate, self.expected_count = index.rate, index.expected_count
         self.origin = index.origin  # the first frame's timestamp in the file, in seconds
 

@@ -45,6 +45,7 @@ class Source(ABC):
     path: Path | None = None
     expected_count: int | None = None  # a cheap guess, for progress bars
     stretch: tuple[float, float] = (1.0, 1.0)  # shown size over stored size, where pixels are not square
+    mirrored = (False, False)  # whether x and y run opposite to a tool that applies only FFmpeg's rotation
     dropped = 0  # live frames passed over because the consumer was busy
 
     @abstractmethod
