@@ -11,7 +11,7 @@ from typing import Any
 from keepsight.files import AnyPath
 from keepsight.geometry import checked_box
 from keepsight.trackers import TRACKER_NAMES
-from keepsight.video import DEFAULT_RATE, open_video
+from keepsight.video import open_video
 from keepsight.web.choice import Choice
 from keepsight.web.errors import EXPECTED, explained
 from keepsight.web.exporter import OUTPUTS, Exporter
@@ -28,7 +28,7 @@ class Session:
         video: AnyPath,
         keyframes: Path | None = None,
         choice: Choice | None = None,
-        fps: float = DEFAULT_RATE,
+        fps: float | None = None,
     ) -> None:
         self._video = open_video(video, fps=fps)
         path = self._video.path or Path(video)
@@ -86,7 +86,7 @@ class Session:
         """Where an export would go, and the command that writes the same."""
         path = str(self.exporter.next_path(format))
         words = ["keepsight", "track", str(self._path), "--keyframes", str(self._file.path)]
-        words += self._choice.words() + (["--fps", str(self._fps)] if self._fps != DEFAULT_RATE else [])
+        words += self._choice.words() + (["--fps", str(self._fps)] if self._fps is not None else [])
         words += ["--render", path] if format == "overlay" else ["--format", format, "-o", path]
         return {
             "path": path,
