@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import NoReturn
 
 from keepsight import __version__
 from keepsight.extras import MissingExtraError
+from keepsight.files import Terminated, interrupt_on_termination
 
 # Each is a module in this package with `add_arguments(parser)` and `run(arguments) -> int | None`.
 COMMANDS = {
@@ -39,13 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the decoder
     try:
-        return int(import_module(f"keepsight.cli.{arguments.command}").run(arguments) or 0)
+        with interrupt_on_termination():
+            return int(import_module(f"keepsight.cli.{arguments.command}").run(arguments) or 0)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, OSError, MissingExtraError) as error:
         print(f"keepsight: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("keepsight: interrupted", file=sys.stderr)
-        return 130
+        return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)

@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from keepsight.files import AnyPath, atomic, check_output, remove_drafts, write_text
+from keepsight.files import AnyPath, atomic, check_output, write_text
 from keepsight.formats.exports import choose_format
 from keepsight.formats.job_list import read_jobs
 from keepsight.jobs import run_jobs
 from keepsight.trackers import DEFAULT_TRACKER
 from keepsight.tracking.job import Job, Summary, run_job
 from keepsight.tracking.multi import NewTracker, tracker_maker
-from keepsight.video import DEFAULT_RATE
 
 RECORDS = ".keepsight"  # in the output folder: which job each output came from
 
@@ -34,7 +33,7 @@ def batch(
     *,
     format: str | None = None,
     smooth: int = 0,
-    fps: float = DEFAULT_RATE,
+    fps: float | None = None,
     overwrite: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -88,8 +87,6 @@ def _run_once(records: Path, overwrite: bool, row: tuple[int, Job]) -> Summary |
                 write_text(record, state)
             raise
     write_text(record, f"{fingerprint} done")
-    for path in files.values():
-        remove_drafts(path)
     return summary
 
 
