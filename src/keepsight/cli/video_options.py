@@ -38,7 +38,9 @@ def video_and_boxes(arguments: argparse.Namespace) -> tuple[str, list[str]]:
 
 def add_rate_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--fps", type=float, default=30.0, help="the frame rate of a folder of images (default 30)"
+        "--fps",
+        type=float,
+        help="frames a second: of images (default 30), or in place of a video's own times",
     )
 
 

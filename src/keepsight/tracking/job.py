@@ -16,7 +16,7 @@ from keepsight.tracking.merge import Doubt, Review
 from keepsight.tracking.multi import NewTracker, tracker_maker
 from keepsight.tracking.progress import Progress
 from keepsight.tracking.track import AnyBox, Plan
-from keepsight.video import DEFAULT_RATE, DEFAULT_TIMEOUT, open_source
+from keepsight.video import DEFAULT_TIMEOUT, open_source
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Job:
     start: Moment | None = None
     end: Moment | None = None
     smooth: int = 0
-    fps: float = DEFAULT_RATE
+    fps: float | None = None
     timeout: float = DEFAULT_TIMEOUT
     tracker: str | NewTracker = DEFAULT_TRACKER
     options: Mapping[str, Any] = field(default_factory=dict)

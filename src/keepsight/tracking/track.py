@@ -16,7 +16,7 @@ from keepsight.tracking.keyframes import Keyframe, checked_keyframes
 from keepsight.tracking.multi import NewTracker, tracker_maker
 from keepsight.tracking.smoothing import WIDEST_RADIUS, smoothed
 from keepsight.tracking.sweep import TrackedFrame, track_frames
-from keepsight.video import DEFAULT_RATE, DEFAULT_TIMEOUT, AnySource, open_source
+from keepsight.video import DEFAULT_TIMEOUT, AnySource, open_source
 from keepsight.video.source import Source, Video
 
 AnyBox = Iterable[float] | str
@@ -126,7 +126,7 @@ def track(
     start: Moment | None = None,
     end: Moment | None = None,
     smooth: int = 0,
-    fps: float = DEFAULT_RATE,
+    fps: float | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     color: str = "rgb",
     tracker: str | NewTracker = DEFAULT_TRACKER,
