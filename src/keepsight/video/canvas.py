@@ -11,7 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from keepsight.features.picture import Pixels
 from keepsight.geometry import Box
-from keepsight.video.decoded import DecodedStill, plane_pixels, yuv_to_rgb
+from keepsight.video.color import BT709, yuv_to_rgb
+from keepsight.video.decoded import DecodedStill, plane_pixels
 from keepsight.video.source import Still
 
 Color = tuple[int, int, int]
@@ -24,7 +25,7 @@ class Canvas:
     def __init__(self, picture: Still) -> None:
         self.size = width, height = picture.size
         even = width + width % 2, height + height % 2
-        if isinstance(picture, DecodedStill) and picture.is_yuv and even == self.size:
+        if isinstance(picture, DecodedStill) and picture.is_ordinary_yuv and even == self.size:
             stored = picture.converted("yuv420p", even, dst_color_range=ColorRange.MPEG)
             self.frame = av.VideoFrame(*even, "yuv420p")
             for source, copy in zip(stored.planes, self.frame.planes, strict=True):
@@ -38,6 +39,7 @@ class Canvas:
             self.frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
             )
+            self.frame.color_primaries = self.frame.color_trc = BT709
         self._planes = [plane_pixels(plane) for plane in self.frame.planes]
         self._to_yuv = _rgb_to_yuv(self.frame.colorspace)
 

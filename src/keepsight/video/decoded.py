@@ -3,23 +3,22 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import av
 import numpy as np
 from av.video.plane import VideoPlane
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, Interpolation
 from numpy.typing import NDArray
 
 from keepsight.features.picture import ArrayPicture, Picture, Pixels
 from keepsight.features.sampling import resample
 from keepsight.geometry import Box
+from keepsight.video import color, hdr
 from keepsight.video.source import Still, check_size
 
-# Red's and blue's share of luma, by FFmpeg's AVColorSpace. Like FFmpeg, we read any other as BT.601.
-LUMA_SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
-BT601_SHARES = (0.299, 0.114)
+_EXACT_BILINEAR = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _PLANAR_YUV = re.compile(r"yuv[aj]?4\d\dp(?:(\d+)le)?")
 
 
@@ -71,32 +70,37 @@ class Display:
 
 
 class DecodedStill(Still):
-    """A frame whose stored size differs from the first's is shown at the first's size."""
+    """HDR is tone-mapped. A frame whose stored size differs from the first's is shown at the first's size."""
 
     def __init__(self, frame: av.VideoFrame, display: Display) -> None:
         self.size = display.size
         self.frame = frame
         self.display = display
+        self._is_hdr = frame.color_trc in (hdr.PQ, hdr.HLG) and not self._is_deep_grey
 
     def crop(self, region: Box, size: tuple[int, int]) -> Pixels:
         share, stored = self.display.stored_share(region), self._stored
-        crop = stored.crop(_within(share, stored.size), self.display.stored_size(size))
-        return np.ascontiguousarray(self.display.upright(crop))
+        return self._shown(stored.crop(_within(share, stored.size), self.display.stored_size(size)))
 
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
+        if self._is_hdr:
+            return super().brightness(region, size)
         share, stored = self.display.stored_share(region), self._stored
         return self.display.upright(
             stored.brightness(_within(share, stored.size), self.display.stored_size(size))
         )
 
     def rgb(self, size: tuple[int, int] | None = None) -> Pixels:
-        if self._is_deep_grey:
+        if self._is_deep_grey or not self._suits_swscale:
             return self.crop(Box(0, 0, *self.size), size or self.size)
-        converted = self.converted("rgb24", size or self.size)
-        return np.ascontiguousarray(self.display.upright(converted.to_ndarray()))
+        return self._shown(self.converted("rgb24", size or self.size).to_ndarray())
 
     def converted(self, pixel_format: str, size: tuple[int, int], **options: Any) -> av.VideoFrame:
-        """The frame in another format, at the stored size that is `size` once upright."""
+        """The frame in another format, at the stored size that is `size` once upright. HDR stays HDR."""
+        if self.frame.colorspace not in color.SWSCALE_MATRICES:  # from YUV to YUV, any matrix will do
+            options |= {"src_colorspace": color.BT601, "dst_colorspace": color.BT601}
+        if self._is_hdr:  # tone mapping would treble the error of the scaler's quick arithmetic
+            options |= {"interpolation": _EXACT_BILINEAR}
         return av.video.reformatter.VideoReformatter().reformat(
             self.frame,
             *self.display.stored_size(size),
@@ -108,7 +112,22 @@ class DecodedStill(Still):
 
     @property
     def is_yuv(self) -> bool:
+        """Whether crops are cut straight from the planes."""
         return bool(_PLANAR_YUV.fullmatch(self.frame.format.name)) and self.frame.planes[0].line_size > 0
+
+    @property
+    def is_ordinary_yuv(self) -> bool:
+        """Whether the planes, copied as they are, look right in any player."""
+        return self.is_yuv and self._suits_swscale and not self._is_hdr
+
+    def _shown(self, stored: NDArray[Any]) -> Pixels:
+        if self._is_hdr:
+            stored = hdr.tone_mapped(stored, self.frame.color_trc, self.frame.color_primaries)
+        return np.ascontiguousarray(self.display.upright(stored))
+
+    @property
+    def _suits_swscale(self) -> bool:
+        return self.frame.colorspace in color.SWSCALE_MATRICES or not is_yuv_coded(self.frame)
 
     @property
     def _is_full_range(self) -> bool:
@@ -122,9 +141,13 @@ class DecodedStill(Still):
 
     @cached_property
     def _stored(self) -> Picture:
+        colorspace = self.frame.colorspace
+        kind = _ConstantLuminancePicture if colorspace == color.BT2020_CONSTANT_LUMINANCE else _YuvPicture
         if self.is_yuv:
-            return _YuvPicture(self.frame, self._is_full_range)
+            return kind(self.frame, colorspace, self._is_full_range)
         stored = self.display.stored_size((self.frame.width, self.frame.height))
+        if not self._suits_swscale:
+            return kind(self.converted("yuv444p", stored, dst_color_range=ColorRange.JPEG), colorspace, True)
         # A thermal camera uses a sliver of its 16 bits, and 8 bits would flatten it.
         return ArrayPicture(
             self.converted("gray16le" if self._is_deep_grey else "rgb24", stored).to_ndarray()
@@ -132,12 +155,12 @@ class DecodedStill(Still):
 
 
 class _YuvPicture(Picture):
-    def __init__(self, frame: av.VideoFrame, full_range: bool) -> None:
+    def __init__(self, frame: av.VideoFrame, colorspace: int, full_range: bool) -> None:
         bits = frame.format.components[0].bits
         self.size = frame.width, frame.height
         self._planes = [plane_pixels(p, "u1" if bits == 8 else "<u2")[..., None] for p in frame.planes[:3]]
         self._chroma_size = frame.format.chroma_width(4) / 4, frame.format.chroma_height(4) / 4
-        self._matrix = yuv_to_rgb(frame.colorspace, full_range, bits)
+        self._matrix = color.yuv_to_rgb(colorspace, full_range, bits)
 
     def crop(self, region: Box, size: tuple[int, int]) -> Pixels:
         values = np.empty((4, size[1], size[0], 1), np.float32)
@@ -145,7 +168,7 @@ class _YuvPicture(Picture):
         for index in 1, 2:
             values[index] = resample(self._planes[index], _within(region, self._chroma_size), size)
         values[3] = 1
-        rgb = values.reshape(4, -1).T @ self._matrix.T
+        rgb = self._to_rgb(values.reshape(4, -1).T)
         rgb += 0.5
         return rgb.clip(0, 255, out=rgb).astype(np.uint8).reshape(size[1], size[0], 3)
 
@@ -153,23 +176,23 @@ class _YuvPicture(Picture):
         grey: NDArray[np.float32] = resample(self._planes[0], region, size)[..., 0] * self._matrix[0, 0]
         return grey
 
+    def _to_rgb(self, yuv1: NDArray[np.float32]) -> NDArray[np.float32]:
+        return yuv1 @ self._matrix.T
+
+
+class _ConstantLuminancePicture(_YuvPicture):
+    def _to_rgb(self, yuv1: NDArray[np.float32]) -> NDArray[np.float32]:
+        return color.from_constant_luminance(super()._to_rgb(yuv1))
+
+
+def is_yuv_coded(frame: av.VideoFrame) -> bool:
+    """Whether its colours depend on a matrix, unlike those of RGB, palette and grey frames."""
+    return len(frame.format.components) >= 3 and not frame.format.is_rgb
+
 
 def plane_pixels(plane: VideoPlane, dtype: str = "u1") -> NDArray[Any]:
     """A (height, width) view of the plane."""
     return np.frombuffer(memoryview(plane), dtype).reshape(plane.height, -1)[:, : plane.width]
-
-
-@cache
-def yuv_to_rgb(colorspace: int, full_range: bool, bits: int = 8) -> NDArray[np.float32]:
-    """The 3 x 4 matrix that takes (Y, U, V, 1) to RGB in 0..255."""
-    red, blue = LUMA_SHARES.get(colorspace, BT601_SHARES)
-    green = 1 - red - blue
-    from_u, from_v = 2 * (1 - blue), 2 * (1 - red)
-    matrix = np.array([[1, 0, from_v], [1, -from_u * blue / green, -from_v * red / green], [1, from_u, 0]])
-    unit = 2 ** (bits - 8)
-    matrix *= 255 / (2**bits - 1) if full_range else 255 / (np.array([219, 224, 224]) * unit)
-    zero = np.array([0 if full_range else 16, 128, 128]) * unit
-    return np.column_stack([matrix, -matrix @ zero]).astype(np.float32)
 
 
 def _within(region: Box, scale: tuple[float, float]) -> Box:
