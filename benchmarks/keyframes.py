@@ -14,7 +14,7 @@ import numpy as np
 import keepsight
 from keepsight.evaluation import Evaluation, Run, Sequence, load
 from keepsight.geometry import iou
-from keepsight.jobs import run_jobs
+from keepsight.parallel import run_jobs
 from keepsight.tracking.spans import spans
 from keepsight.tracking.sweep import track_span
 

@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from keepsight.formats.exports import export as export
-    from keepsight.formats.exports import plot as plot
-    from keepsight.formats.exports import render as render
     from keepsight.formats.native import read_keyframes as read_keyframes
     from keepsight.formats.native import write_keyframes as write_keyframes
     from keepsight.geometry import Box as Box
+    from keepsight.jobs.batch import batch as batch
+    from keepsight.jobs.track import track as track
+    from keepsight.outputs.exports import export as export
+    from keepsight.outputs.exports import plot as plot
+    from keepsight.outputs.exports import render as render
+    from keepsight.result import Keyframe as Keyframe
     from keepsight.result import Result as Result
     from keepsight.result import TrackResult as TrackResult
     from keepsight.trackers import create as create
     from keepsight.trackers.base import Tracker as Tracker
-    from keepsight.tracking.batch import batch as batch
-    from keepsight.tracking.keyframes import Keyframe as Keyframe
     from keepsight.tracking.merge import doubtful_spans as doubtful_spans
     from keepsight.tracking.multi import MultiTracker as MultiTracker
     from keepsight.tracking.opencv import OpenCVTracker as OpenCVTracker
-    from keepsight.tracking.track import track as track
     from keepsight.video import open_source as open_source
     from keepsight.video import open_video as open_video
 
@@ -28,22 +28,22 @@ __version__ = "0.1.0"
 # Names load on first use, so that `keepsight --help` imports nothing heavy.
 _HOMES = {
     "Box": "geometry",
-    "Keyframe": "tracking.keyframes",
+    "Keyframe": "result",
     "MultiTracker": "tracking.multi",
     "OpenCVTracker": "tracking.opencv",
     "Result": "result",
     "TrackResult": "result",
     "Tracker": "trackers.base",
-    "batch": "tracking.batch",
+    "batch": "jobs.batch",
     "create": "trackers",
     "doubtful_spans": "tracking.merge",
-    "export": "formats.exports",
+    "export": "outputs.exports",
     "open_source": "video",
     "open_video": "video",
-    "plot": "formats.exports",
+    "plot": "outputs.exports",
     "read_keyframes": "formats.native",
-    "render": "formats.exports",
-    "track": "tracking.track",
+    "render": "outputs.exports",
+    "track": "jobs.track",
     "write_keyframes": "formats.native",
 }
 __all__ = list(_HOMES)

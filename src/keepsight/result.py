@@ -1,4 +1,4 @@
-"""What a tracker reports."""
+"""What a tracker reports, and the keyframes that a user gives."""
 
 from dataclasses import dataclass, field
 
@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.geometry import Box
+
+NO_BOX = Box(0.0, 0.0, 0.0, 0.0)  # a result's box where the user says that the target is absent
+MOST_KEYFRAMES = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,28 @@ class TrackResult(Result):
     id: int = 0
     label: str = ""
     keyframe: bool = False  # the user gave this row
+
+
+@dataclass(frozen=True, slots=True)
+class Keyframe:
+    """Where target `id` is on `frame`. No box means that it is absent."""
+
+    frame: int
+    box: Box | None
+    id: int = 0
+    label: str = ""
+
+    def result(self, time: float) -> TrackResult:
+        return TrackResult(
+            self.box or NO_BOX,
+            1.0 if self.box else 0.0,
+            bool(self.box),
+            self.frame,
+            time,
+            self.id,
+            self.label,
+            True,
+        )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pytest
 from footage import ColorTracker, StallingTracker
 
 import keepsight
-from keepsight.jobs import run_jobs
+from keepsight.parallel import run_jobs
 
 TESTS = str(Path(__file__).parents[1])
 

@@ -11,7 +11,7 @@ from footage import ColorTracker, blue_box, decoded, number_in, red_box
 from PIL import Image
 
 from keepsight.cli import video_options
-from keepsight.formats.exports import FORMATS
+from keepsight.outputs.exports import FORMATS
 from keepsight.video.overlay import ROLE_COLORS
 
 BOX = "10,30,20,16"

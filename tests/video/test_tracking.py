@@ -12,7 +12,8 @@ from keepsight import Box, Keyframe, Result, TrackResult
 from keepsight.tracking.merge import Estimate, merged
 from keepsight.tracking.smoothing import smoothed
 from keepsight.tracking.spans import spans
-from keepsight.tracking.sweep import TrackedFrame, track_span
+from keepsight.tracking.sweep import track_span
+from keepsight.video.tracked import TrackedFrame
 
 FRAMES = [picture(index) for index in range(100)]
 

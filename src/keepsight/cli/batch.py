@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from keepsight.tracking.batch import batch
+    from keepsight.jobs.batch import batch
 
     folder = arguments.output or arguments.jobs.with_name(f"{arguments.jobs.stem}-results")
     same = "format", "smooth", "fps", "overwrite", "workers", "scheduler", "tracker"

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from keepsight.formats.typed import parse_box
     from keepsight.geometry import checked_box
-    from keepsight.tracking.track import frame_number
+    from keepsight.jobs.track import frame_number
     from keepsight.video import open_source
     from keepsight.video.grid import with_grid
 

@@ -9,7 +9,7 @@ from keepsight.cli.options import tracker_options
 from keepsight.cli.video_options import MOMENT, add_tracking_options, add_video_options, video_and_boxes
 
 if TYPE_CHECKING:
-    from keepsight.tracking.job import Job, Summary
+    from keepsight.jobs.job import Job, Summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
             "`keepsight frame` and `keepsight ui` help to choose a box"
         )
 
-    from keepsight.tracking.job import Job, Summary, run_job
+    from keepsight.jobs.job import Job, Summary, run_job
 
     same = (
         "keyframes",

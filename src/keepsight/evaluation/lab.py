@@ -15,7 +15,7 @@ from keepsight.evaluation.scores import PROTOCOLS
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.files import AnyPath
 from keepsight.formats.benchmark import FAILURE, START
-from keepsight.jobs import core_count, run_jobs
+from keepsight.parallel import core_count, run_jobs
 
 
 @dataclass(frozen=True)

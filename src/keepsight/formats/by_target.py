@@ -7,8 +7,8 @@ from pathlib import Path
 from keepsight.formats.text import Write, open_text, visible_part
 from keepsight.geometry import Box
 from keepsight.spool import Spool
-from keepsight.tracking.sweep import TrackedFrame
 from keepsight.video.source import Source, Video
+from keepsight.video.tracked import TrackedFrame
 
 
 class Tracks:

@@ -16,8 +16,8 @@ from keepsight.formats.text import (
 )
 from keepsight.geometry import Box
 from keepsight.result import TrackResult
-from keepsight.tracking.sweep import TrackedFrame
 from keepsight.video.source import Source
+from keepsight.video.tracked import TrackedFrame
 
 
 @contextmanager

@@ -10,8 +10,7 @@ from pathlib import Path
 from keepsight.files import AnyPath, write_text
 from keepsight.formats.table import BOX_COLUMNS, Table, guarded
 from keepsight.formats.text import Write, number, open_text, rounded
-from keepsight.result import TrackResult
-from keepsight.tracking.keyframes import MOST_KEYFRAMES, NO_BOX, Keyframe
+from keepsight.result import MOST_KEYFRAMES, NO_BOX, Keyframe, TrackResult
 from keepsight.video.source import Source
 
 COLUMNS = ("frame", "time", "id", "label", *BOX_COLUMNS, "confidence", "present", "keyframe")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from keepsight.geometry import Box
 from keepsight.result import TrackResult
-from keepsight.tracking.sweep import TrackedFrame
 from keepsight.video.source import Source
+from keepsight.video.tracked import TrackedFrame
 
 Write = Callable[[TrackedFrame], None]
 DECIMALS = 2  # of a pixel

@@ -1,40 +1,16 @@
-"""The boxes that a user gives."""
+"""Checking the boxes that a user gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 
-from keepsight.geometry import Box, checked_box
-from keepsight.result import TrackResult
+from keepsight.geometry import checked_box
+from keepsight.result import MOST_KEYFRAMES, Keyframe
 from keepsight.video.source import Source, Video
 
 MOST_TARGETS = 1000
-MOST_KEYFRAMES = 200_000
 LONGEST_LABEL = 200  # characters
 LARGEST_NUMBER = 2**31 - 1  # of a frame or an id: what other tools' readers hold
-NO_BOX = Box(0.0, 0.0, 0.0, 0.0)  # a result's box where the user says that the target is absent
-
-
-@dataclass(frozen=True, slots=True)
-class Keyframe:
-    """Where target `id` is on `frame`. No box means that it is absent."""
-
-    frame: int
-    box: Box | None
-    id: int = 0
-    label: str = ""
-
-    def result(self, time: float) -> TrackResult:
-        return TrackResult(
-            self.box or NO_BOX,
-            1.0 if self.box else 0.0,
-            bool(self.box),
-            self.frame,
-            time,
-            self.id,
-            self.label,
-            True,
-        )
 
 
 def checked_keyframes(keyframes: Iterable[Keyframe], source: Source) -> list[Keyframe]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from keepsight.geometry import Box, iou
-from keepsight.result import Insight, Result, TrackResult
-from keepsight.tracking.keyframes import NO_BOX
+from keepsight.result import NO_BOX, Insight, Result, TrackResult
 
 AGREEMENT = 0.2  # IoU from which two tracks are on the same object
 DRIFT = 0.01  # doubt that even a wholly confident frame adds

@@ -9,7 +9,7 @@ import numpy as np
 
 from keepsight.geometry import Box
 from keepsight.result import TrackResult
-from keepsight.tracking.sweep import TrackedFrame
+from keepsight.video.tracked import TrackedFrame
 
 WIDEST_RADIUS = 30  # frames; that many pictures may be held
 KEYFRAME_WEIGHT = 30.0  # draws the curve through a user's box, so that there is no step beside it

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from keepsight.geometry import Box
-from keepsight.tracking.keyframes import Keyframe
+from keepsight.result import Keyframe
 
 
 @dataclass(frozen=True, slots=True)

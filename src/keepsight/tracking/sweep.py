@@ -1,42 +1,25 @@
 """Carrying trackers along a video. All the targets in a sweep share one decode."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from keepsight.jobs import core_count
-from keepsight.result import Insight, Result, TrackResult
+from keepsight.parallel import core_count
+from keepsight.result import Keyframe, Result, TrackResult
 from keepsight.spool import Spool
 from keepsight.trackers import DEFAULT_TRACKER
 from keepsight.trackers.base import Tracker, update_all
-from keepsight.tracking.keyframes import Keyframe
 from keepsight.tracking.merge import Estimate, merged
 from keepsight.tracking.multi import NewTracker, tracker_maker
 from keepsight.tracking.spans import Span, overlapping, spans
 from keepsight.video.prefetch import prefetched
-from keepsight.video.source import Frames, Source, Still, Video, VideoFrame
+from keepsight.video.source import Frames, Source, Video, VideoFrame
+from keepsight.video.tracked import TrackedFrame
 
 ENDLESS = 2**62  # a frame beyond the end of any video
-
-
-@dataclass(frozen=True, slots=True)
-class TrackedFrame:
-    """One frame's results, by id. The picture and the insights are there only if they were asked for."""
-
-    index: int
-    time: float
-    results: Sequence[TrackResult]
-    picture: Still | None = None
-    insights: Mapping[int, Insight] = field(default_factory=dict)
-
-    @property
-    def shown(self) -> Still:
-        if self.picture is None:
-            raise ValueError(f"frame {self.index} was tracked without keeping its picture")
-        return self.picture
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import av
 from av.container import InputContainer
 
-from keepsight.jobs import core_count
+from keepsight.parallel import core_count
 from keepsight.video.source import MOST_PIXELS, check_size
 
 NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS

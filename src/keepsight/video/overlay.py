@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from keepsight.features.sampling import resample
 from keepsight.geometry import Box
-from keepsight.result import Heatmap, Insight, TrackResult
-from keepsight.tracking.keyframes import NO_BOX
-from keepsight.tracking.sweep import TrackedFrame
+from keepsight.result import NO_BOX, Heatmap, Insight, TrackResult
 from keepsight.video.canvas import Canvas, Color
 from keepsight.video.source import Source
+from keepsight.video.tracked import TrackedFrame
 from keepsight.video.writer import VideoWriter
 
 TARGET_COLORS: list[Color] = [

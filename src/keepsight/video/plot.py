@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keepsight.files import atomic
-from keepsight.tracking.sweep import TrackedFrame
 from keepsight.video.source import Source
+from keepsight.video.tracked import TrackedFrame
 
 LONGEST_LEGEND = 12
 

@@ -9,7 +9,7 @@ import av
 
 from keepsight.features.picture import Frame
 from keepsight.files import AnyPath, check_output
-from keepsight.jobs import core_count
+from keepsight.parallel import core_count
 from keepsight.video import VIDEO_SUFFIXES
 from keepsight.video.canvas import Canvas
 from keepsight.video.container import DECODER_THREADS, Packet

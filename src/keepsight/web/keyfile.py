@@ -10,7 +10,8 @@ from pathlib import Path
 from keepsight.files import check_output
 from keepsight.formats.native import read_keyframes, write_keyframes
 from keepsight.geometry import Box
-from keepsight.tracking.keyframes import Keyframe, checked_keyframes
+from keepsight.result import Keyframe
+from keepsight.tracking.keyframes import checked_keyframes
 from keepsight.video.source import Video
 from keepsight.web.names import unused_path
 

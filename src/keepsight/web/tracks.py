@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.result import TrackResult
-from keepsight.tracking.keyframes import Keyframe
+from keepsight.result import Keyframe, TrackResult
 from keepsight.tracking.merge import Doubt, doubtful_spans
 from keepsight.tracking.spans import Span, spans
 from keepsight.tracking.sweep import track_span

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from keepsight.formats.exports import choose_format
 from keepsight.formats.table import BOX_COLUMNS, Row, Table
-from keepsight.tracking.job import Job
+from keepsight.jobs.job import Job
+from keepsight.outputs.exports import choose_format
 
 MOST_JOBS = 100_000
 COLUMNS = ("video", "box", *BOX_COLUMNS, "label", "at", "keyframes", "start", "end", "output", "render")

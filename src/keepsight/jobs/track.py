@@ -10,14 +10,15 @@ from keepsight.files import AnyPath
 from keepsight.formats.native import read_keyframes
 from keepsight.formats.typed import Moment, parse_box, parse_moment
 from keepsight.geometry import BOX_FORM, checked_box
-from keepsight.result import TrackResult
+from keepsight.result import Keyframe, TrackResult
 from keepsight.trackers import DEFAULT_TRACKER
-from keepsight.tracking.keyframes import Keyframe, checked_keyframes
+from keepsight.tracking.keyframes import checked_keyframes
 from keepsight.tracking.multi import NewTracker, tracker_maker
 from keepsight.tracking.smoothing import WIDEST_RADIUS, smoothed
-from keepsight.tracking.sweep import TrackedFrame, track_frames
+from keepsight.tracking.sweep import track_frames
 from keepsight.video import DEFAULT_TIMEOUT, AnySource, open_source
 from keepsight.video.source import Source, Video
+from keepsight.video.tracked import TrackedFrame
 
 AnyBox = Iterable[float] | str
 TIME_SLACK = 0.0005  # seconds, so that a frame's time rounded to a millisecond still means that frame

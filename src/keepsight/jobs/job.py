@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.files import check_output
-from keepsight.formats.exports import OVERLAY, PLOT, Format, choose_format
 from keepsight.formats.typed import Moment
+from keepsight.jobs.progress import Progress
+from keepsight.jobs.track import AnyBox, Plan
+from keepsight.outputs.exports import OVERLAY, PLOT, Format, choose_format
 from keepsight.trackers import DEFAULT_TRACKER
 from keepsight.tracking.merge import Doubt, Review
 from keepsight.tracking.multi import NewTracker, tracker_maker
-from keepsight.tracking.progress import Progress
-from keepsight.tracking.track import AnyBox, Plan
 from keepsight.video import DEFAULT_TIMEOUT, open_source
 
 

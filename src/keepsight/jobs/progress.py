@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
+from keepsight.jobs.track import Plan
 from keepsight.tracking.spans import overlapping, spans
 from keepsight.tracking.sweep import ENDLESS
-from keepsight.tracking.track import Plan
 from keepsight.video.source import Video
 
 

@@ -14,16 +14,15 @@ from keepsight.files import AnyPath, atomic, check_output
 from keepsight.formats.benchmark import START, regions_text
 from keepsight.formats.by_target import by_target_writer
 from keepsight.formats.cvat import cvat_document
-from keepsight.formats.datasets import coco_writer, yolo_writer
 from keepsight.formats.label_studio import label_studio_document
 from keepsight.formats.mot import cvat_mot_writer, mot_writer
 from keepsight.formats.native import csv_writer, jsonl_writer
 from keepsight.formats.text import Write, open_text
-from keepsight.result import TrackResult
-from keepsight.tracking.keyframes import NO_BOX
-from keepsight.tracking.sweep import TrackedFrame
+from keepsight.outputs.datasets import coco_writer, yolo_writer
+from keepsight.result import NO_BOX, TrackResult
 from keepsight.video import VIDEO_SUFFIXES, AnySource, open_video
 from keepsight.video.source import Reader, Source, Video
+from keepsight.video.tracked import TrackedFrame
 
 Writer = Callable[[Any, Source], AbstractContextManager[Write]]  # takes a path, or None for standard output
 

@@ -10,8 +10,8 @@ from PIL import Image
 from keepsight.files import write_text
 from keepsight.formats.text import DECIMALS, UNLABELLED, Write, open_text, visible_part
 from keepsight.spool import Spool
-from keepsight.tracking.sweep import TrackedFrame
 from keepsight.video.source import Source
+from keepsight.video.tracked import TrackedFrame
 
 JPEG_QUALITY = 95
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.files import AnyPath, atomic, check_output, write_text
-from keepsight.formats.exports import choose_format
-from keepsight.formats.job_list import read_jobs
-from keepsight.jobs import run_jobs
+from keepsight.jobs.job import Job, Summary, run_job
+from keepsight.jobs.job_list import read_jobs
+from keepsight.outputs.exports import choose_format
+from keepsight.parallel import run_jobs
 from keepsight.trackers import DEFAULT_TRACKER
-from keepsight.tracking.job import Job, Summary, run_job
 from keepsight.tracking.multi import NewTracker, tracker_maker
 
 RECORDS = ".keepsight"  # in the output folder: which job each output came from

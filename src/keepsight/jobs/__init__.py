@@ -1,0 +1,1 @@
+"""One description of a tracking job, run once or as a batch."""

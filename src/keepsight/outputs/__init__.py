@@ -1,0 +1,1 @@
+"""What is made from a finished track: exports, data sets, overlays and charts."""
