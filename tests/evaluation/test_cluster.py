@@ -8,7 +8,7 @@ from evaluation import toy
 from video.test_batch import cluster, wait_for  # noqa: F401
 
 from keepsight.cli.main import main
-from keepsight.evaluation import entry, evaluate, evaluate_all, score
+from keepsight.evaluation import evaluate, evaluate_all, score, tracker_spec
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_figures(cluster, tmp_path, capsys):  # noqa: F811
@@ -45,5 +45,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_figures(cluster, tmp_path
     (kcf,) = json.loads(capsys.readouterr().out)
     assert (kcf["auc"], kcf["timing"]) == (evaluate("kcf", root)["auc"], "parallel")
 
-    (refused,) = evaluate_all([replace(entry("kcf"), key="another version")], root, scheduler=address)
+    (refused,) = evaluate_all([replace(tracker_spec("kcf"), key="another version")], root, scheduler=address)
     assert not refused.runs and "other code" in refused.left_out["s4"]

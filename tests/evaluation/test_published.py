@@ -1,4 +1,4 @@
-"""The lab against figures that others published."""
+"""The scoring against figures that others published."""
 
 import json
 import os

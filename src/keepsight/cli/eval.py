@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from keepsight.cli.options import add_tracker_options, tracker_options
 
 if TYPE_CHECKING:
-    from keepsight.evaluation import Dataset, Entry, Evaluation
+    from keepsight.evaluation import Dataset, Evaluation, TrackerSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,17 +49,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from keepsight.evaluation import evaluate_all, load, tables
-    from keepsight.evaluation.lab import narrowed
+    from keepsight.evaluation.experiment import narrowed
     from keepsight.evaluation.report import check_report, write_report
 
     if arguments.report is not None:
         check_report(arguments.report, arguments.overwrite)
     dataset = load(arguments.dataset, subset=arguments.subset, truth=arguments.truth)
     dataset = narrowed(dataset, arguments.sequences, arguments.protocol)
-    entries = _entries(arguments)
-    scored = _scored(arguments.results, dataset, [entry.name for entry in entries])
+    specs = _specs(arguments)
+    scored = _scored(arguments.results, dataset, [spec.name for spec in specs])
     evaluations = evaluate_all(
-        entries,
+        specs,
         dataset,
         output=arguments.output,
         reuse=not (arguments.fresh or arguments.speed),
@@ -80,19 +80,20 @@ def run(arguments: argparse.Namespace) -> int:
     return int(any(each.left_out for each in evaluations))
 
 
-def _entries(arguments: argparse.Namespace) -> "list[Entry]":
-    from keepsight.evaluation import entry
-    from keepsight.evaluation.peers import PEER_NAMES
+def _specs(arguments: argparse.Namespace) -> "list[TrackerSpec]":
+    from keepsight.evaluation import tracker_spec
+    from keepsight.evaluation.baselines import BASELINE_NAMES
     from keepsight.trackers import DEFAULT_TRACKER
 
     names = list(dict.fromkeys(arguments.tracker or ([] if arguments.results else [DEFAULT_TRACKER])))
     options = tracker_options(arguments)
-    if set(names) <= set(PEER_NAMES) and options != {"preset": "default", "model": None, "device": "cpu"}:
+    if set(names) <= set(BASELINE_NAMES) and options != {"preset": "default", "model": None, "device": "cpu"}:
         raise ValueError(
             "--preset, --set, --model and --device need one of keepsight's trackers in --tracker"
         )
     return [
-        entry(name, nano=arguments.nano) if name in PEER_NAMES else entry(name, **options) for name in names
+        tracker_spec(name, nano=arguments.nano) if name in BASELINE_NAMES else tracker_spec(name, **options)
+        for name in names
     ]
 
 

@@ -1,17 +1,23 @@
 """Running trackers on benchmarks, and scoring them."""
 
+from keepsight.evaluation.baselines import Baseline
 from keepsight.evaluation.compare import Difference, difference
-from keepsight.evaluation.entries import Entry, entry
 from keepsight.evaluation.evaluation import Evaluation
-from keepsight.evaluation.lab import IncompleteError, evaluate, evaluate_all, score
+from keepsight.evaluation.experiment import IncompleteError, evaluate, evaluate_all, score
 from keepsight.evaluation.layouts import load
-from keepsight.evaluation.peers import Peer
 from keepsight.evaluation.report import write_report
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.running import run_sequence
 from keepsight.evaluation.sequence import Dataset, Sequence
+from keepsight.evaluation.specs import TrackerSpec, tracker_spec
+
+# Other names for the same things
+Entry = TrackerSpec
+entry = tracker_spec
+Peer = Baseline
 
 __all__ = [
+    "Baseline",
     "Dataset",
     "Difference",
     "Entry",
@@ -20,6 +26,7 @@ __all__ = [
     "Peer",
     "Run",
     "Sequence",
+    "TrackerSpec",
     "difference",
     "entry",
     "evaluate",
@@ -27,5 +34,6 @@ __all__ = [
     "load",
     "run_sequence",
     "score",
+    "tracker_spec",
     "write_report",
 ]

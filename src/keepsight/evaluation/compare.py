@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.evaluation.evaluation import Evaluation
-from keepsight.evaluation.scores.tally import Figures
+from keepsight.evaluation.scores.statistics import Figures
 
 SAMPLES = 2000
 LEVEL = 0.95
@@ -23,7 +23,7 @@ def difference(first: Evaluation, second: Evaluation, seed: int = 0) -> dict[str
     """Each accuracy figure's difference with a paired bootstrap interval: sequences are drawn, not frames."""
     if first.dataset.protocol != second.dataset.protocol:
         raise ValueError(f"{first.name} and {second.name} were scored under different protocols")
-    names = [name for name in first.tallies if name in second.tallies]
+    names = [name for name in first.statistics if name in second.statistics]
     if not (count := len(names)):
         return {}
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), SAMPLES)
@@ -40,8 +40,8 @@ def difference(first: Evaluation, second: Evaluation, seed: int = 0) -> dict[str
 
 
 def _resampled(evaluation: Evaluation, names: list[str], weights: np.ndarray) -> list[Figures]:
-    tallies = [evaluation.tallies[name] for name in names]
-    keys = [key for key in tallies[0] if not key.startswith("tag:")]
-    sums = {key: weights @ np.array([tally[key] for tally in tallies]) for key in keys}
+    statistics = [evaluation.statistics[name] for name in names]
+    keys = [key for key in statistics[0] if not key.startswith("tag:")]
+    sums = {key: weights @ np.array([each[key] for each in statistics]) for key in keys}
     samples = ({key: sums[key][row] for key in keys} for row in range(len(weights)))
     return [evaluation.rules.figures(sample, evaluation.dataset) for sample in samples]

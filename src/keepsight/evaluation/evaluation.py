@@ -13,7 +13,7 @@ from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.scores import PROTOCOLS, Rules, resets
 from keepsight.evaluation.scores.speed import speed
-from keepsight.evaluation.scores.tally import Curves, Figures, Pair, Tally, total
+from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, total
 from keepsight.evaluation.sequence import Dataset
 
 ON_TARGET = 0.5  # IoU
@@ -45,40 +45,42 @@ class Evaluation:
         return PROTOCOLS[self.dataset.protocol]
 
     @cached_property
-    def tallies(self) -> dict[str, Tally]:
+    def statistics(self) -> dict[str, Statistics]:
         """Each sequence's sums, averaged over its repetitions."""
-        found: dict[str, list[Tally]] = {}
+        found: dict[str, list[Statistics]] = {}
         if self._pairs:
-            tallies = self.rules.tallies(self._pairs, self.dataset)
-            for (sequence, _), tally in zip(self._pairs, tallies, strict=True):
-                found.setdefault(sequence.name, []).append(tally)
+            statistics = self.rules.statistics(self._pairs, self.dataset)
+            for (sequence, _), sums in zip(self._pairs, statistics, strict=True):
+                found.setdefault(sequence.name, []).append(sums)
         return {name: total(each, 1 / len(each)) for name, each in found.items()}
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """Accuracy and speed over the sequences that are not `left_out`."""
-        return self._figures(list(self.tallies))
+        return self._figures(list(self.statistics))
 
     @cached_property
     def by_sequence(self) -> dict[str, dict[str, Any]]:
-        return {name: self._figures([name]) for name in self.tallies}
+        return {name: self._figures([name]) for name in self.statistics}
 
     @cached_property
     def by_attribute(self) -> dict[str, Figures]:
         """Over the sequences with each of OTB's attributes, or the frames with each of VOT's tags."""
-        scored = [sequence for sequence in self.dataset if sequence.name in self.tallies]
+        scored = [sequence for sequence in self.dataset if sequence.name in self.statistics]
         found = {}
         for attribute in sorted({attribute for sequence in scored for attribute in sequence.attributes}):
-            chosen = [self.tallies[sequence.name] for sequence in scored if attribute in sequence.attributes]
+            chosen = [
+                self.statistics[sequence.name] for sequence in scored if attribute in sequence.attributes
+            ]
             found[attribute] = {"count": len(chosen), **self.rules.figures(total(chosen), self.dataset)}
-        for key, counts in sorted(total(self.tallies.values()).items()):
+        for key, counts in sorted(total(self.statistics.values()).items()):
             if key.startswith("tag:") and counts[-1]:
                 found[key.removeprefix("tag:")] = {"count": round(counts[-1]), **resets.frame_figures(counts)}
         return found
 
     @cached_property
     def curves(self) -> Curves:
-        return self.rules.curves(total(self.tallies.values()), self.dataset) if self.tallies else {}
+        return self.rules.curves(total(self.statistics.values()), self.dataset) if self.statistics else {}
 
     def overlaps(self, name: str) -> Floats:
         """IoU in each frame of a sequence's first run."""
@@ -108,7 +110,7 @@ class Evaluation:
         summary = {"name": self.name, "fps": math.nan, "protocol": self.dataset.protocol, **self.figures}
         if self.dataset.protocol == "resets":
             summary["eao_lengths"] = list(self.dataset.eao_lengths)
-        summary |= {"sequences": len(self.tallies), "left_out": dict(self.left_out)}
+        summary |= {"sequences": len(self.statistics), "left_out": dict(self.left_out)}
         summary |= {"threads": self.threads, "results": self.folder and str(self.folder)}
         if details:
             summary |= {"by_sequence": self.by_sequence, "by_attribute": self.by_attribute}
@@ -122,7 +124,7 @@ class Evaluation:
     def _figures(self, names: list[str]) -> dict[str, Any]:
         if not names:
             return {}
-        figures = self.rules.figures(total(self.tallies[name] for name in names), self.dataset)
+        figures = self.rules.figures(total(self.statistics[name] for name in names), self.dataset)
         return {**figures, **speed(run for name in names for run in self.runs[name])}
 
 

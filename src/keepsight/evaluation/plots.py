@@ -57,7 +57,7 @@ Series = dict[int, tuple[str, Any, Any]]  # by the tracker's place in the report
 
 def plots(evaluations: list[Evaluation]) -> list[Plot]:
     """All that these results allow."""
-    scored = {place: each for place, each in enumerate(evaluations) if each.tallies}
+    scored = {place: each for place, each in enumerate(evaluations) if each.statistics}
     with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the viewer's fonts draw the text
         return [Plot(name, axes.get_title(), _svg(axes)) for name, axes in _all(scored)] if scored else []

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.evaluation.entries import Entry
 from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import REUSED, Run
 from keepsight.evaluation.sequence import Dataset, Sequence
+from keepsight.evaluation.specs import TrackerSpec
 from keepsight.files import write_text
 from keepsight.formats.benchmark import read_regions, read_rows, regions_text, values_text
 
@@ -103,16 +103,16 @@ class Store(ResultFolder):
     """Our own runs. The folder is named after all that the results depend on, but for the footage:
     a stamp, written last, says which footage each result came from."""
 
-    def __init__(self, root: Path, dataset: Dataset, entry: Entry) -> None:
-        key = repr((entry.key, dataset.layout, dataset.protocol))
-        name = re.sub(r"[^\w.-]+", "-", entry.name)[:60]
-        suffix = hashlib.sha256((key if entry.key else key + entry.name).encode()).hexdigest()[:12]
+    def __init__(self, root: Path, dataset: Dataset, spec: TrackerSpec) -> None:
+        key = repr((spec.key, dataset.layout, dataset.protocol))
+        name = re.sub(r"[^\w.-]+", "-", spec.name)[:60]
+        suffix = hashlib.sha256((key if spec.key else key + spec.name).encode()).hexdigest()[:12]
         super().__init__(root / dataset.name / f"{name}-{suffix}", dataset)
-        self._entry = entry
+        self._spec = spec
 
     def recall(self, sequence: Sequence, digest: str) -> Run | None:
         try:
-            if self._entry.key is not None and self._stamp(sequence).read_text() == digest:
+            if self._spec.key is not None and self._stamp(sequence).read_text() == digest:
                 return replace(self._read(self._path(sequence.name), sequence), timing=REUSED)
         except (OSError, ValueError):  # not run yet, or damaged since
             pass
@@ -121,7 +121,7 @@ class Store(ResultFolder):
     def keep(self, sequence: Sequence, digest: str, run: Run) -> None:
         self._stamp(sequence).unlink(missing_ok=True)
         self.write(sequence.name, run)
-        if self._entry.is_current():  # the model may have been trained again during the run
+        if self._spec.is_current():  # the model may have been trained again during the run
             write_text(self._stamp(sequence), digest)
 
     def _stamp(self, sequence: Sequence) -> Path:

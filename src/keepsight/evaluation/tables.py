@@ -158,5 +158,5 @@ def _cells(figures: Mapping[str, Any], keys: Any) -> list[str]:
 
 
 def _coverage(evaluation: Evaluation) -> str:
-    count = len(evaluation.tallies)
+    count = len(evaluation.statistics)
     return f"only {count} of {count + len(evaluation.left_out)}" if evaluation.left_out else str(count)

@@ -4,7 +4,7 @@ import numpy as np
 
 from keepsight.evaluation.regions import Floats, overlaps
 from keepsight.evaluation.run import Run
-from keepsight.evaluation.scores.tally import Curves, Figures, Pair, Tally, ratio, share
+from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, ratio, share
 from keepsight.evaluation.sequence import Dataset, Sequence
 
 RECOVERY_FROM = 140  # the first frame that recovery counts
@@ -12,19 +12,19 @@ RECOVERY_OVERLAP = 0.3
 THRESHOLDS = 100  # of confidence, at even steps through all that a tracker reported
 
 
-def tallies(pairs: list[Pair], dataset: Dataset) -> list[Tally]:
+def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
     values = np.concatenate([_confidence(run) for _, run in pairs])
     values = values[np.isfinite(values)]
     steps = np.linspace(0, 1, THRESHOLDS)
     thresholds = np.quantile(values, steps, method="nearest") if len(values) else steps
-    return [_tally(sequence, run, dataset, thresholds) for sequence, run in pairs]
+    return [_statistics(sequence, run, dataset, thresholds) for sequence, run in pairs]
 
 
 def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
     return overlaps(run.regions, sequence.truth, sequence.frame_size())
 
 
-def figures(sums: Tally, dataset: Dataset) -> Figures:
+def figures(sums: Statistics, dataset: Dataset) -> Figures:
     recall, precision = curves(sums, dataset)["precision-recall"]
     f_score = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
     best = f_score.argmax()
@@ -37,7 +37,7 @@ def figures(sums: Tally, dataset: Dataset) -> Figures:
     }
 
 
-def curves(sums: Tally, dataset: Dataset) -> Curves:
+def curves(sums: Statistics, dataset: Dataset) -> Curves:
     return {"precision-recall": (sums["recall"] / sums["sequences"], sums["precision"] / sums["sequences"])}
 
 
@@ -46,7 +46,7 @@ def _confidence(run: Run) -> Floats:
     return (np.where(run.present, 1.0, np.nan) if run.confidence is None else run.confidence)[1:]
 
 
-def _tally(sequence: Sequence, run: Run, dataset: Dataset, thresholds: Floats) -> Tally:
+def _statistics(sequence: Sequence, run: Run, dataset: Dataset, thresholds: Floats) -> Statistics:
     overlap, visible = frame_overlaps(sequence, run, dataset), sequence.visible
     claimed = _confidence(run) >= thresholds[:, None]  # (thresholds, frames)
     claims, gained = claimed.sum(1), claimed @ overlap[1:]

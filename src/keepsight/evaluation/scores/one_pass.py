@@ -4,7 +4,7 @@ import numpy as np
 
 from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import Run
-from keepsight.evaluation.scores.tally import Curves, Figures, Pair, Tally, ratio
+from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, ratio
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.geometry import iou
 
@@ -14,8 +14,8 @@ SIZES = np.arange(51) / 100  # centre error in units of the true width and heigh
 AT_20 = 20  # the place of 20 px in PIXELS, and of 0.20 in SIZES
 
 
-def tallies(pairs: list[Pair], dataset: Dataset) -> list[Tally]:
-    return [_tally(sequence, run, dataset) for sequence, run in pairs]
+def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
+    return [_statistics(sequence, run, dataset) for sequence, run in pairs]
 
 
 def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
@@ -26,7 +26,7 @@ def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
     return iou(boxes, truth)
 
 
-def figures(sums: Tally, dataset: Dataset) -> Figures:
+def figures(sums: Statistics, dataset: Dataset) -> Figures:
     count = sums["sequences"]
     return {
         "auc": ratio(sums["success"].mean(), count),
@@ -41,18 +41,18 @@ def figures(sums: Tally, dataset: Dataset) -> Figures:
     }
 
 
-def curves(sums: Tally, dataset: Dataset) -> Curves:
+def curves(sums: Statistics, dataset: Dataset) -> Curves:
     axes = {"success": OVERLAPS, "precision": PIXELS, "normalised": SIZES}
     return {name: (x, sums[name] / sums["sequences"]) for name, x in axes.items()}
 
 
-def _tally(sequence: Sequence, run: Run, dataset: Dataset) -> Tally:
+def _statistics(sequence: Sequence, run: Run, dataset: Dataset) -> Statistics:
     visible, present = sequence.visible, run.present[1:]
     overlap = frame_overlaps(sequence, run, dataset)
     boxes, truth = _boxes(sequence, run)[visible], sequence.boxes[visible]
     offset = boxes[:, :2] - truth[:, :2] + (boxes[:, 2:] - truth[:, 2:]) / 2
     pooled = overlap[1:][visible[1:]]
-    tally = {
+    sums = {
         "sequences": 1,
         "success": (overlap[visible, None] > OVERLAPS).mean(0),
         "precision": (np.hypot(*offset.T)[:, None] <= PIXELS).mean(0),
@@ -66,7 +66,7 @@ def _tally(sequence: Sequence, run: Run, dataset: Dataset) -> Tally:
         "astray": (present & (overlap[1:] <= 0)).sum(),
     }
     # With the first box alone, as in GOT-10k's test split, there is nothing to score.
-    return tally if len(pooled) else {key: value * 0 for key, value in tally.items()}
+    return sums if len(pooled) else {key: value * 0 for key, value in sums.items()}
 
 
 def _boxes(sequence: Sequence, run: Run) -> Floats:

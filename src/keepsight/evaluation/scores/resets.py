@@ -7,7 +7,7 @@ import numpy as np
 
 from keepsight.evaluation.regions import Floats, overlaps
 from keepsight.evaluation.run import Run
-from keepsight.evaluation.scores.tally import Curves, Figures, Pair, Tally, ratio
+from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, ratio
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.formats.benchmark import FAILURE
 
@@ -15,15 +15,15 @@ BURN_IN = 10  # frames from each start that accuracy leaves out
 LENGTHS = np.arange(2, 1001)  # of the EAO curve, in frames with the start
 
 
-def tallies(pairs: list[Pair], dataset: Dataset) -> list[Tally]:
-    return [_tally(sequence, run, dataset) for sequence, run in pairs]
+def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
+    return [_statistics(sequence, run, dataset) for sequence, run in pairs]
 
 
 def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
     return overlaps(run.regions, sequence.truth, sequence.frame_size())
 
 
-def figures(sums: Tally, dataset: Dataset) -> Figures:
+def figures(sums: Statistics, dataset: Dataset) -> Figures:
     low, high = dataset.eao_lengths
     lengths, expected = curves(sums, dataset)["eao"]
     inside = expected[(lengths >= low) & (lengths <= high)]
@@ -44,12 +44,12 @@ def frame_figures(counts: Floats) -> Figures:
     }
 
 
-def curves(sums: Tally, dataset: Dataset) -> Curves:
+def curves(sums: Statistics, dataset: Dataset) -> Curves:
     reached = sums["segments"] > 0
     return {"eao": (LENGTHS[reached], sums["expected"][reached] / sums["segments"][reached])}
 
 
-def _tally(sequence: Sequence, run: Run, dataset: Dataset) -> Tally:
+def _statistics(sequence: Sequence, run: Run, dataset: Dataset) -> Statistics:
     overlap = frame_overlaps(sequence, run, dataset)
     failed = np.array([region == FAILURE for region in run.regions])
     scored = np.array([len(region) > 1 for region in run.regions]) & sequence.visible

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.evaluation.run import IN_TURN, TIMINGS, Run
-from keepsight.evaluation.scores.tally import ratio
+from keepsight.evaluation.scores.statistics import ratio
 
 DISTURBED = "disturbed"  # in turn, but something else held the processor for part of the time
 LEAST_CPU_SHARE = 0.95

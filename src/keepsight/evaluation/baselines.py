@@ -11,18 +11,18 @@ from keepsight.files import AnyPath
 from keepsight.geometry import Box
 from keepsight.result import Result
 
-PEER_NAMES = "csrt", "kcf", "nano"
+BASELINE_NAMES = "csrt", "kcf", "nano"
 NANO_FILES = "nanotrack_backbone_sim.onnx", "nanotrack_head_sim.onnx"
 
 
-class Peer:
+class Baseline:
     """Takes BGR frames, as OpenCV does. While it reports the target lost, its last box stands."""
 
     color = "bgr"
 
     def __init__(self, name: str, nano: AnyPath | None = None) -> None:
-        if name not in PEER_NAMES:
-            raise ValueError(f"unknown peer {name!r}; expected one of {', '.join(PEER_NAMES)}")
+        if name not in BASELINE_NAMES:
+            raise ValueError(f"unknown baseline {name!r}; expected one of {', '.join(BASELINE_NAMES)}")
         require("cv2", "benchmark", f"the {name} tracker")
         self._cv2: Any = import_module("cv2")
         self.name = name

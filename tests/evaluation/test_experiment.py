@@ -14,15 +14,15 @@ from threadpoolctl import threadpool_info
 
 from keepsight.cli.main import main
 from keepsight.evaluation import (
-    Entry,
     IncompleteError,
-    entries,
-    entry,
+    TrackerSpec,
     evaluate,
     evaluate_all,
     load,
     run_sequence,
     score,
+    specs,
+    tracker_spec,
     write_report,
 )
 from keepsight.features.model import EMBEDDED, Model
@@ -50,7 +50,7 @@ def counted(calls, key="1", fail_at=None):
             raise KeyboardInterrupt
         return toy.Exact()
 
-    return Entry("t", make, key, portable=False)
+    return TrackerSpec("t", make, key, portable=False)
 
 
 @pytest.mark.parametrize("file", LAYOUTS)
@@ -113,16 +113,19 @@ def test_the_key_follows_settings_weights_and_source(tmp_path, monkeypatch):
     def create(name, model=None, device="cpu", **settings):
         return SimpleNamespace(settings=settings, model=Model(model, device))
 
-    monkeypatch.setattr(entries, "create", create)
+    monkeypatch.setattr(specs, "create", create)
     package = shutil.copytree(EMBEDDED.parent, tmp_path / "package")
-    monkeypatch.setattr(entries, "_PACKAGE", package)
-    keys = [entry("hybrid").key]
-    assert entry("hybrid", model=package / "models").key == keys[0]
+    monkeypatch.setattr(specs, "_PACKAGE", package)
+    keys = [tracker_spec("hybrid").key]
+    assert tracker_spec("hybrid", model=package / "models").key == keys[0]
     (package / "models/more.onnx").write_bytes(b"other weights")
     changes = {"model": package / "models"}, {"redetect": False}, {"device": "torch-cpu"}
-    keys += [entry("hybrid", **change).key for change in changes] + [entry("stp").key, entry("hybrid:x").key]
+    keys += [tracker_spec("hybrid", **change).key for change in changes] + [
+        tracker_spec("stp").key,
+        tracker_spec("hybrid:x").key,
+    ]
     (package / "trackers/base.py").write_text("another version")
-    assert len({*keys, entry("hybrid").key}) == 7
+    assert len({*keys, tracker_spec("hybrid").key}) == 7
 
 
 def test_other_processes_give_the_same_figures_and_say_so(otb):

@@ -10,16 +10,16 @@ import numpy as np
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.sequence import Sequence
 
-Tally = dict[str, Any]  # numbers and arrays that add up
+Statistics = dict[str, Any]  # numbers and arrays that add up
 Figures = dict[str, float]  # NaN where there is nothing to measure
 Curves = dict[str, tuple[Any, Any]]  # x and y
 Pair = tuple[Sequence, Run]
 
 
-def total(tallies: Iterable[Tally], weight: float = 1.0) -> Tally:
-    sums: Tally = {}
-    for tally in tallies:
-        for key, value in tally.items():
+def total(statistics: Iterable[Statistics], weight: float = 1.0) -> Statistics:
+    sums: Statistics = {}
+    for each in statistics:
+        for key, value in each.items():
             sums[key] = sums.get(key, 0) + weight * value
     return sums
 

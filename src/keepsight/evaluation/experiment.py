@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from keepsight.evaluation.entries import Entry, as_entry
 from keepsight.evaluation.evaluation import Evaluation
 from keepsight.evaluation.layouts import load
 from keepsight.evaluation.results import ResultFolder, Store
@@ -13,6 +12,7 @@ from keepsight.evaluation.run import PARALLEL, Run
 from keepsight.evaluation.running import run_in_turn
 from keepsight.evaluation.scores import PROTOCOLS
 from keepsight.evaluation.sequence import Dataset, Sequence
+from keepsight.evaluation.specs import TrackerSpec, as_spec
 from keepsight.files import AnyPath
 from keepsight.formats.benchmark import FAILURE, START
 from keepsight.parallel import core_count, run_jobs
@@ -21,7 +21,7 @@ from keepsight.parallel import core_count, run_jobs
 @dataclass(frozen=True)
 class _Job:
     sequence: Sequence
-    entries: tuple[Entry, ...]
+    specs: tuple[TrackerSpec, ...]
     protocol: str
     threads: int
     remote: bool
@@ -56,45 +56,45 @@ def evaluate_all(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> list[Evaluation]:
-    """Run each tracker on each sequence. A tracker is a name, an `entry`, an object with `init` and
+    """Run each tracker on each sequence. A tracker is a name, an `spec`, an object with `init` and
     `update`, or a class or function that makes one. Result files go under `output`, if it is given.
     `workers` of None is one for each core."""
     dataset = narrowed(dataset, sequences, protocol)
-    entries = _entries(trackers)
-    if entries and dataset.sequences and all(sequence.frames is None for sequence in dataset):
+    specs = _specs(trackers)
+    if specs and dataset.sequences and all(sequence.frames is None for sequence in dataset):
         raise ValueError(f"{dataset.name} has ground truth but no frames, so it can only score result files")
-    threads = max((entry.threads for entry in entries), default=1)
-    if not all(entry.portable for entry in entries):
+    threads = max((spec.threads for spec in specs), default=1)
+    if not all(spec.portable for spec in specs):
         if scheduler is not None or (workers or 1) > 1:
             raise ValueError("to use other processes, give a class or function from an importable module")
         workers = 1
     elif workers is None:
         workers = max(core_count() // threads, 1)
 
-    stores = {} if output is None else {e.name: Store(Path(output).resolve(), dataset, e) for e in entries}
+    stores = {} if output is None else {e.name: Store(Path(output).resolve(), dataset, e) for e in specs}
     digests = {sequence.name: sequence.digest() for sequence in dataset} if stores else {}
-    runs: dict[str, dict[str, list[Run]]] = {entry.name: {} for entry in entries}
-    left_out = {entry.name: dict(dataset.broken) for entry in entries}
+    runs: dict[str, dict[str, list[Run]]] = {spec.name: {} for spec in specs}
+    left_out = {spec.name: dict(dataset.broken) for spec in specs}
     jobs = []
     for sequence in sorted(dataset, key=len, reverse=True):  # so that no long one runs alone at the end
         for name, store in stores.items():
             if reuse and (run := store.recall(sequence, digests[sequence.name])):
                 runs[name][sequence.name] = [run]
-        if waiting := tuple(entry for entry in entries if sequence.name not in runs[entry.name]):
+        if waiting := tuple(spec for spec in specs if sequence.name not in runs[spec.name]):
             jobs.append(_Job(sequence, waiting, dataset.protocol, threads, scheduler is not None))
 
     parallel = scheduler is not None or (workers > 1 and len(jobs) > 1)
     bar = dataset.name if progress else None
     for done in run_jobs(_work, jobs, workers=workers, scheduler=scheduler, progress=bar):
         sequence = done.job.sequence
-        for entry in done.job.entries:
-            outcome = _described(done.error) if done.error else done.result()[entry.name]
+        for spec in done.job.specs:
+            outcome = _described(done.error) if done.error else done.result()[spec.name]
             if isinstance(outcome, str):
-                left_out[entry.name][sequence.name] = outcome
+                left_out[spec.name][sequence.name] = outcome
                 continue
-            runs[entry.name][sequence.name] = [replace(outcome, timing=PARALLEL) if parallel else outcome]
+            runs[spec.name][sequence.name] = [replace(outcome, timing=PARALLEL) if parallel else outcome]
             if stores:
-                stores[entry.name].keep(sequence, digests[sequence.name], outcome)
+                stores[spec.name].keep(sequence, digests[sequence.name], outcome)
     folders = {name: store.folder for name, store in stores.items()}
     return [
         Evaluation(name, dataset, runs[name], left_out[name], folders.get(name), threads) for name in runs
@@ -136,22 +136,22 @@ def narrowed(dataset: Dataset | AnyPath, sequences: Iterable[str] | None, protoc
     return replace(chosen, protocol=protocol or chosen.protocol)
 
 
-def _entries(trackers: Iterable[Any] | Mapping[str, Any]) -> list[Entry]:
+def _specs(trackers: Iterable[Any] | Mapping[str, Any]) -> list[TrackerSpec]:
     named = trackers.items() if isinstance(trackers, Mapping) else ((None, each) for each in trackers)
-    entries = [as_entry(tracker, name) for name, tracker in named]
-    names = [entry.name for entry in entries]
+    specs = [as_spec(tracker, name) for name, tracker in named]
+    names = [spec.name for spec in specs]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"two trackers are named {repeated[0]!r}; expected a name for each")
-    return entries
+    return specs
 
 
 def _work(job: _Job) -> dict[str, Run | str]:
-    for entry in job.entries:
-        if job.remote and not entry.is_current():
+    for spec in job.specs:
+        if job.remote and not spec.is_current():
             raise ValueError(
-                f"a worker has other code, weights or libraries for {entry.name}; install the same"
+                f"a worker has other code, weights or libraries for {spec.name}; install the same"
             )
-    trackers = {entry.name: entry.make() for entry in job.entries}
+    trackers = {spec.name: spec.make() for spec in job.specs}
     outcomes = run_in_turn(trackers, job.sequence, job.protocol, job.threads)
     return {
         name: _described(each) if isinstance(each, Exception) else each for name, each in outcomes.items()
