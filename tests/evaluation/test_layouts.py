@@ -120,6 +120,37 @@ def test_got10k_test_split_is_run_but_not_scored(tmp_path):
     assert read_regions(result.folder / folder.name / f"{folder.name}_001.txt") == toy.moving(3)
 
 
+@pytest.mark.parametrize("mode", ["L", "1", "P", "LA"])
+def test_davis_2016_has_one_target_a_video(tmp_path, mode):
+    boxes = (3, 4, 10, 7), (0, 40, 96, 8)
+    for name in ("bear", "boat"):
+        toy.davis(tmp_path, name, mode, {255: boxes[0]}, {}, {255: boxes[1]})
+    for split, name in {"train": "bear", "val": "boat"}.items():
+        lines = [f"/JPEGImages/480p/{name}/0000{n}.jpg /Annotations/480p/{name}/0000{n}.png " for n in "012"]
+        toy.write_rows(tmp_path / f"ImageSets/480p/{split}.txt", lines)
+    dataset = load(tmp_path)
+    assert (dataset.protocol, first_images(dataset)) == ("one-pass", {"boat": (0, 3)})
+    np.testing.assert_array_equal(dataset["boat"].truth, [boxes[0], NOWHERE, boxes[1]])
+    assert list(first_images(load(tmp_path, subset="train"))) == ["bear"]
+    assert len(load(tmp_path, subset="all")) == 2
+
+
+def test_davis_2017_has_a_sequence_for_each_numbered_target(tmp_path):
+    left, right, void = (2, 3, 10, 10), (50, 20, 8, 6), (80, 40, 5, 5)
+    toy.davis(tmp_path, "dogs", "P", {1: left, 2: right, 255: void}, {2: left, 255: void})
+    for path in sorted(toy.davis(tmp_path, "hidden", "P", {1: left}, {}, {}).iterdir())[1:]:
+        path.unlink()
+    (toy.davis(tmp_path, "torn", "P", {1: left}) / "00000.png").write_text("not a picture")
+    toy.write_rows(tmp_path / "ImageSets/2017/val.txt", ["dogs", "hidden", "torn", "missing"])
+    toy.write_rows(tmp_path / "ImageSets/2016/val.txt", ["dogs"])
+    dataset = load(tmp_path)
+    assert first_images(dataset) == {"dogs-1": (0, 2), "dogs-2": (0, 2), "hidden": (0, 3)}
+    np.testing.assert_array_equal(dataset["dogs-1"].truth, [left, NOWHERE])
+    assert dataset["dogs-2"].truth == [right, left]
+    assert "00000.png" in dataset.broken["torn"] and "no masks" in dataset.broken["missing"]
+    assert load(tmp_path, subset="2016-val")["dogs"].truth == [(2, 3, 56, 23), left]
+
+
 def test_own_video(tmp_path):
     video = make_video(tmp_path / "clip.mp4", 8)
     boxes = [red_box(index) for index in range(8)]

@@ -1,12 +1,11 @@
 """The scoring against figures that others published."""
 
 import json
-import os
 
 import pytest
 
 from keepsight.cli.main import main
-from keepsight.evaluation import evaluate, load, score
+from keepsight.evaluation import load, score
 
 
 @pytest.mark.parametrize(("name", "auc", "precision"), [("ECO", 0.691, 0.910), ("CCOT", 0.671, 0.898)])
@@ -43,6 +42,8 @@ def test_the_command_scores_results_on_local_footage(data, capsys):
     [
         ("vot2017", "resets", 15),
         ("absences", "long-term", 30),
+        ("wild", "long-term", 24),
+        ("davis", "one-pass", 30),
         ("uav123_10fps", "one-pass", 4),
         ("got10k", "one-pass", 1),
     ],
@@ -50,10 +51,4 @@ def test_the_command_scores_results_on_local_footage(data, capsys):
 def test_real_layouts(data, folder, protocol, count):
     dataset = load(data / folder)
     assert (dataset.protocol, len(dataset), dataset.broken) == (protocol, count, {})
-
-
-@pytest.mark.parametrize("name", ["csrt", "nano"])
-def test_peers_follow_real_footage(data, name):
-    if name == "nano" and not os.environ.get("KEEPSIGHT_NANO"):
-        pytest.skip("set KEEPSIGHT_NANO to the folder of Nano's ONNX files")
-    assert evaluate(name, data / "otb/Crossing")["precision"] > 0.95
+    assert dataset.recovery_from == (140 if folder == "absences" else None)

@@ -19,10 +19,12 @@ FAR = 70.0, 30.0, 20.0, 10.0
 boxes = st.tuples(st.floats(-20, 90), st.floats(-20, 40), st.floats(5, 60), st.floats(5, 60))
 
 
-def scored(protocol, **pairs):
+def scored(protocol, recovery_from=None, **pairs):
     sequences = tuple(Sequence(name, truth, size=toy.SIZE) for name, (truth, _) in pairs.items())
     runs = {name: [run if isinstance(run, Run) else Run(run)] for name, (_, run) in pairs.items()}
-    return Evaluation("t", Dataset("d", sequences, protocol=protocol, eao_lengths=(3, 5)), runs)
+    return Evaluation(
+        "t", Dataset("d", sequences, protocol=protocol, eao_lengths=(3, 5), recovery_from=recovery_from), runs
+    )
 
 
 @given(boxes, boxes)
@@ -85,7 +87,7 @@ def test_long_term_by_hand():
     truth = [BOX] * 101 + [NOWHERE] * 39 + [BOX] * 10
     confidence = np.array([math.nan] + [0.9] * 100 + [0.6] * 13 + [0.1] * 26 + [0.9] * 8 + [0.2] * 2)
     result = scored(
-        "long-term", a=(truth, Run([BOX] * 144 + [FAR] * 4 + [BOX] * 2, confidence, confidence > 0.5))
+        "long-term", 140, a=(truth, Run([BOX] * 144 + [FAR] * 4 + [BOX] * 2, confidence, confidence > 0.5))
     )
     assert (result["false_presence"], result["recovery"]) == pytest.approx((1 / 3, 0.4))
     assert (result["tracking_precision"], result["tracking_recall"]) == pytest.approx((104 / 108, 104 / 110))
@@ -97,6 +99,31 @@ def test_long_term_by_hand():
         (0.9, 108),
     ]
     assert result.calibration()[-1].overlap == pytest.approx(104 / 108)
+
+
+def test_recovery_counts_from_each_return_after_ten_frames():
+    truth = [BOX] * 200 + [NOWHERE] * 5 + [BOX] * 14 + [NOWHERE] + [BOX] * 6 + [NOWHERE] + [BOX] * 12
+    found = [BOX] * 200 + [FAR] * 16 + [BOX] * 3 + [FAR] * 19 + [BOX]
+    result = scored("long-term", a=(truth, found), never_gone=([BOX] * 150, [FAR] * 150))
+    assert result["recovery"] == pytest.approx((3 + 1) / (4 + 2))
+    assert result.summary()["recovery_from"] == "return"
+
+
+def test_an_option_names_the_frame_that_recovery_counts_from(tmp_path):
+    root = toy.vot(tmp_path / "set", tuple, a=[BOX, NOWHERE, *[BOX] * 12])
+    toy.write_rows(tmp_path / "t/a.txt", [BOX] * 13 + [FAR])
+    found = [
+        score(tmp_path / "t", root, recovery_from=first)["recovery"] for first in (None, "return", 10, "0")
+    ]
+    assert found == pytest.approx([1 / 2, 1 / 2, 3 / 4, 12 / 13])
+    with pytest.raises(ValueError, match="a frame number or 'return'"):
+        score(tmp_path / "t", root, recovery_from=-1)
+
+
+def test_one_pass_on_a_long_term_set_leaves_absent_frames_out(tmp_path):
+    root = toy.vot(tmp_path, tuple, a=[BOX, BOX, NOWHERE, BOX, BOX])
+    result = evaluate(toy.Still, root, protocol="one-pass")
+    assert (result["auc"], result["present_without_overlap"]) == pytest.approx((20 / 21, 1 / 4))
 
 
 @pytest.mark.parametrize(("cpu_share", "timing"), [(1.0, "in turn"), (0.5, "disturbed")])

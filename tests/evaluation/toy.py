@@ -67,6 +67,20 @@ def got10k(root, cover, **sequences):
     return root
 
 
+def davis(root, name, mode, *frames):
+    """Each frame is a mapping from a mask value to its box."""
+    write_images(root / "JPEGImages/480p" / name, [moving(1)[0]] * len(frames), first=0)
+    (folder := root / "Annotations/480p" / name).mkdir(parents=True)
+    for number, targets in enumerate(frames):
+        mask = Image.new(mode, SIZE)
+        if mode == "P":
+            mask.putpalette([level for index in range(256) for level in (255 - index, 0, index)])
+        for value, (x, y, width, height) in targets.items():
+            mask.paste(value, (x, y, x + width, y + height))
+        mask.save(folder / f"{number:05d}.png")
+    return folder
+
+
 class Still:
     def init(self, frame, box):
         self.box = box

@@ -14,17 +14,22 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", metavar="DATASET", help="a folder of OTB, VOT, GOT-10k, LaSOT or UAV123, or a video")
+    add(
+        "dataset", metavar="DATASET", help="a folder of OTB, VOT, GOT-10k, LaSOT, UAV123 or DAVIS, or a video"
+    )
     add("--truth", metavar="FILE", help="ground truth for a video: x, y, width, height on a line a frame")
     add("--subset", metavar="NAME", help="a part of the data set, such as otb2013, val, test or uav20l")
     add("--sequences", metavar="A,B", help="only these sequences")
     add("--protocol", choices=("one-pass", "resets", "long-term"), help="default: the data set's own")
+    add("--recovery-from", metavar="FRAME", help="a frame number, or 'return' (default: the data set's own)")
+    add("--repetitions", type=int, default=1, metavar="N", help="average N runs from slightly shifted boxes")
+    add("--seed", type=int, default=0, metavar="N", help="chooses those shifts (default: %(default)s)")
     add(
         "--tracker",
         action="append",
         default=[],
         metavar="NAME[:PRESET]",
-        help="hybrid (the default), traca, stp, or OpenCV's csrt, kcf or nano; may be repeated",
+        help="hybrid (the default), traca or stp; csrt, kcf, nano or nano3; or module:Class; may be repeated",
     )
     add(
         "--results",
@@ -34,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="result files to score; may be repeated",
     )
     add_tracker_options(parser)
-    add("--nano", metavar="FOLDER", help="NanoTrack v2's two ONNX files (default: $KEEPSIGHT_NANO)")
+    add("--nano", metavar="FOLDER", help="NanoTrack's ONNX files (default: $KEEPSIGHT_NANO)")
     add("-o", "--output", default="keepsight-results", metavar="FOLDER", help="default: %(default)s")
     add("--fresh", action="store_true", help="run again, even where the output folder has the results")
     where = parser.add_mutually_exclusive_group().add_argument
@@ -55,12 +60,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.report is not None:
         check_report(arguments.report, arguments.overwrite)
     dataset = load(arguments.dataset, subset=arguments.subset, truth=arguments.truth)
-    dataset = narrowed(dataset, arguments.sequences, arguments.protocol)
+    dataset = narrowed(dataset, arguments.sequences, arguments.protocol, arguments.recovery_from)
     specs = _specs(arguments)
     scored = _scored(arguments.results, dataset, [spec.name for spec in specs])
     evaluations = evaluate_all(
         specs,
         dataset,
+        repetitions=arguments.repetitions,
+        seed=arguments.seed,
         output=arguments.output,
         reuse=not (arguments.fresh or arguments.speed),
         workers=1 if arguments.speed else arguments.workers,
@@ -81,20 +88,27 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _specs(arguments: argparse.Namespace) -> "list[TrackerSpec]":
-    from keepsight.evaluation import tracker_spec
     from keepsight.evaluation.baselines import BASELINE_NAMES
+    from keepsight.evaluation.specs import is_builtin, tracker_spec
     from keepsight.trackers import DEFAULT_TRACKER
 
     names = list(dict.fromkeys(arguments.tracker or ([] if arguments.results else [DEFAULT_TRACKER])))
     options = tracker_options(arguments)
-    if set(names) <= set(BASELINE_NAMES) and options != {"preset": "default", "model": None, "device": "cpu"}:
+    if not any(map(is_builtin, names)) and options != {"preset": "default", "model": None, "device": "cpu"}:
         raise ValueError(
             "--preset, --set, --model and --device need one of keepsight's trackers in --tracker"
         )
-    return [
-        tracker_spec(name, nano=arguments.nano) if name in BASELINE_NAMES else tracker_spec(name, **options)
-        for name in names
-    ]
+    specs = []
+    for name in names:
+        if is_builtin(name):
+            specs.append(tracker_spec(name, **options))
+        elif name in BASELINE_NAMES:
+            specs.append(tracker_spec(name, nano=arguments.nano, threads=options.get("threads", 1)))
+        else:
+            sys.path.append(str(Path.cwd()))  # where a user's module is likely to be; workers inherit it
+            shared = sum(other.partition(":")[2] == name.partition(":")[2] for other in names) > 1
+            specs.append(tracker_spec(name, label=name if shared else None))
+    return specs
 
 
 def _scored(folders: list[str], dataset: "Dataset", taken: list[str]) -> "list[Evaluation]":

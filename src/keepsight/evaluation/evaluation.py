@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ class Bin(NamedTuple):
 class Evaluation:
     name: str
     dataset: Dataset = field(repr=False)
-    runs: Mapping[str, list[Run]] = field(repr=False)  # each sequence's repetitions; ours have one
+    runs: Mapping[str, list[Run]] = field(repr=False)  # each sequence's repetitions
     left_out: Mapping[str, str] = field(default_factory=dict)  # why each other sequence has no figures
     folder: Path | None = None  # of the result files
     threads: int | None = None
@@ -62,6 +62,19 @@ class Evaluation:
     @cached_property
     def by_sequence(self) -> dict[str, dict[str, Any]]:
         return {name: self._figures([name]) for name in self.statistics}
+
+    @cached_property
+    def by_repetition(self) -> list[dict[str, Any]]:
+        """`figures` for each repetition alone, which shows how far one run can be trusted."""
+        return [
+            replace(self, runs={name: [runs[number]] for name, runs in self.runs.items()}).figures
+            for number in range(self.repetitions)
+        ]
+
+    @property
+    def repetitions(self) -> int:
+        """How many runs every scored sequence has."""
+        return min(map(len, self.runs.values()), default=0)
 
     @cached_property
     def by_attribute(self) -> dict[str, Figures]:
@@ -110,10 +123,18 @@ class Evaluation:
         summary = {"name": self.name, "fps": math.nan, "protocol": self.dataset.protocol, **self.figures}
         if self.dataset.protocol == "resets":
             summary["eao_lengths"] = list(self.dataset.eao_lengths)
-        summary |= {"sequences": len(self.statistics), "left_out": dict(self.left_out)}
+        if self.dataset.protocol == "long-term":
+            first = self.dataset.recovery_from
+            summary["recovery_from"] = "return" if first is None else first
+        summary |= {
+            "sequences": len(self.statistics),
+            "repetitions": self.repetitions,
+            "left_out": dict(self.left_out),
+        }
         summary |= {"threads": self.threads, "results": self.folder and str(self.folder)}
         if details:
             summary |= {"by_sequence": self.by_sequence, "by_attribute": self.by_attribute}
+            summary["by_repetition"] = self.by_repetition
             summary["calibration"] = [level._asdict() for level in self.calibration()]
         return dict(for_json(summary))
 
@@ -131,6 +152,8 @@ class Evaluation:
 def for_json(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
         return {name: for_json(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [for_json(item) for item in value]
     if isinstance(value, float) and key == "failures" and value.is_integer():
         return int(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -9,7 +9,7 @@ from keepsight.evaluation.evaluation import Evaluation
 from keepsight.evaluation.layouts import load
 from keepsight.evaluation.results import ResultFolder, Store
 from keepsight.evaluation.run import PARALLEL, Run
-from keepsight.evaluation.running import run_in_turn
+from keepsight.evaluation.running import Repetition, run_in_turn
 from keepsight.evaluation.scores import PROTOCOLS
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.evaluation.specs import TrackerSpec, as_spec
@@ -17,18 +17,25 @@ from keepsight.files import AnyPath
 from keepsight.formats.benchmark import FAILURE, START
 from keepsight.parallel import core_count, run_jobs
 
+MOST_REPETITIONS = 999  # result files number them with three digits
+
 
 @dataclass(frozen=True)
 class _Job:
     sequence: Sequence
     specs: tuple[TrackerSpec, ...]
     protocol: str
+    repetitions: list[Repetition]
     threads: int
     remote: bool
 
 
 def evaluate(tracker: Any, dataset: Dataset | AnyPath, **options: Any) -> Evaluation:
-    """`evaluate_all` for one tracker. Raises if any sequence fails, so that no mean is silently partial."""
+    """`evaluate_all` for one tracker, with the same options.
+
+    Raises:
+        IncompleteError: If any sequence fails, so that no mean is silently partial.
+    """
     (evaluation,) = evaluate_all([tracker], dataset, **options)
     if evaluation.left_out:
         raise IncompleteError(evaluation)
@@ -50,16 +57,46 @@ def evaluate_all(
     *,
     sequences: Iterable[str] | None = None,
     protocol: str | None = None,
+    recovery_from: int | str | None = None,
+    repetitions: int = 1,
+    seed: int = 0,
     output: AnyPath | None = None,
     reuse: bool = True,
     workers: int | None = 1,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> list[Evaluation]:
-    """Run each tracker on each sequence. A tracker is a name, an `spec`, an object with `init` and
-    `update`, or a class or function that makes one. Result files go under `output`, if it is given.
-    `workers` of None is one for each core."""
-    dataset = narrowed(dataset, sequences, protocol)
+    """Run each tracker on each sequence. They take turns on the same decoded frames.
+
+    Args:
+        trackers: Each is a name that `tracker_spec` knows, a `TrackerSpec`, an object with `init` and
+            `update`, or a class or function that makes one. A mapping also gives their labels.
+        dataset: A data set, or its folder.
+        sequences: Only these, by name.
+        protocol: `one-pass`, `resets` or `long-term`, in place of the data set's own.
+        recovery_from: The first frame that `recovery` counts, or `"return"` to count from each return.
+            The default is the data set's own rule.
+        repetitions: Runs of each sequence, whose figures are averaged. The first starts on the true box,
+            and each other on that box shifted by up to half a pixel each way.
+        seed: Chooses those shifts.
+        output: The folder for result files. By default none are written.
+        reuse: Whether results in `output` that are still valid spare their run.
+        workers: Processes to run. 1 is the calling process, and None is one for each core.
+        scheduler: The address of a Dask scheduler, to run on its workers instead.
+        progress: Whether to draw a bar on a terminal's standard error.
+
+    Returns:
+        An evaluation for each tracker, in order. A sequence that fails is in its `left_out`.
+
+    Raises:
+        ValueError: If a tracker, the data set or an option cannot be used.
+    """
+    if repetitions not in range(1, MOST_REPETITIONS + 1):
+        raise ValueError(f"repetitions is {repetitions}; expected a whole number, 1 to {MOST_REPETITIONS}")
+    if seed < 0:
+        raise ValueError(f"seed is {seed}; expected a whole number from 0")
+    plan = [Repetition(number, seed) for number in range(repetitions)]
+    dataset = narrowed(dataset, sequences, protocol, recovery_from)
     specs = _specs(trackers)
     if specs and dataset.sequences and all(sequence.frames is None for sequence in dataset):
         raise ValueError(f"{dataset.name} has ground truth but no frames, so it can only score result files")
@@ -71,17 +108,21 @@ def evaluate_all(
     elif workers is None:
         workers = max(core_count() // threads, 1)
 
-    stores = {} if output is None else {e.name: Store(Path(output).resolve(), dataset, e) for e in specs}
+    stores = (
+        {}
+        if output is None
+        else {e.name: Store(Path(output).expanduser().resolve(), dataset, e, plan) for e in specs}
+    )
     digests = {sequence.name: sequence.digest() for sequence in dataset} if stores else {}
     runs: dict[str, dict[str, list[Run]]] = {spec.name: {} for spec in specs}
     left_out = {spec.name: dict(dataset.broken) for spec in specs}
     jobs = []
     for sequence in sorted(dataset, key=len, reverse=True):  # so that no long one runs alone at the end
         for name, store in stores.items():
-            if reuse and (run := store.recall(sequence, digests[sequence.name])):
-                runs[name][sequence.name] = [run]
+            if reuse and (stored := store.recall(sequence, digests[sequence.name])):
+                runs[name][sequence.name] = stored
         if waiting := tuple(spec for spec in specs if sequence.name not in runs[spec.name]):
-            jobs.append(_Job(sequence, waiting, dataset.protocol, threads, scheduler is not None))
+            jobs.append(_Job(sequence, waiting, dataset.protocol, plan, threads, scheduler is not None))
 
     parallel = scheduler is not None or (workers > 1 and len(jobs) > 1)
     bar = dataset.name if progress else None
@@ -92,7 +133,9 @@ def evaluate_all(
             if isinstance(outcome, str):
                 left_out[spec.name][sequence.name] = outcome
                 continue
-            runs[spec.name][sequence.name] = [replace(outcome, timing=PARALLEL) if parallel else outcome]
+            runs[spec.name][sequence.name] = [
+                replace(run, timing=PARALLEL) if parallel else run for run in outcome
+            ]
             if stores:
                 stores[spec.name].keep(sequence, digests[sequence.name], outcome)
     folders = {name: store.folder for name, store in stores.items()}
@@ -108,10 +151,24 @@ def score(
     name: str | None = None,
     sequences: Iterable[str] | None = None,
     protocol: str | None = None,
+    recovery_from: int | str | None = None,
 ) -> Evaluation:
-    """Score the result files in `folder`, whoever made them."""
-    dataset = narrowed(dataset, sequences, protocol)
-    files = ResultFolder(Path(folder).resolve(), dataset)
+    """Score one tracker's result files, whoever made them.
+
+    Args:
+        folder: Holds the files, arranged as the benchmark's own toolkit does.
+        dataset: A data set, or its folder. It needs no frames.
+        name: The tracker's label. The default is the folder's name.
+        sequences, protocol, recovery_from: As in `evaluate_all`.
+
+    Returns:
+        The evaluation. A sequence whose file is missing or unfit is in its `left_out`.
+
+    Raises:
+        ValueError: If the folder holds no results for the data set.
+    """
+    dataset = narrowed(dataset, sequences, protocol, recovery_from)
+    files = ResultFolder(Path(folder).expanduser().resolve(), dataset)
     if dataset.sequences and not any(files.find(sequence.name) for sequence in dataset):
         example = dataset.sequences[0].name
         raise ValueError(
@@ -127,13 +184,26 @@ def score(
     return Evaluation(name or files.folder.name, dataset, runs, left_out, files.folder)
 
 
-def narrowed(dataset: Dataset | AnyPath, sequences: Iterable[str] | None, protocol: str | None) -> Dataset:
+def narrowed(
+    dataset: Dataset | AnyPath,
+    sequences: Iterable[str] | None,
+    protocol: str | None,
+    recovery_from: int | str | None = None,
+) -> Dataset:
+    """The data set as the options of `evaluate_all` amend it."""
     chosen = dataset if isinstance(dataset, Dataset) else load(dataset)
     if protocol is not None and protocol not in PROTOCOLS:
         raise ValueError(f"unknown protocol {protocol!r}; expected one of {', '.join(PROTOCOLS)}")
     if sequences is not None:
         chosen = chosen.only(sequences.split(",") if isinstance(sequences, str) else sequences)
-    return replace(chosen, protocol=protocol or chosen.protocol)
+    chosen = replace(chosen, protocol=protocol or chosen.protocol)
+    if recovery_from is None:
+        return chosen
+    if chosen.protocol != "long-term":
+        raise ValueError(f"recovery is a figure of the long-term protocol, and this is {chosen.protocol}")
+    if recovery_from != "return" and not str(recovery_from).isdecimal():
+        raise ValueError(f"recovery cannot count from {recovery_from!r}; expected a frame number or 'return'")
+    return replace(chosen, recovery_from=None if recovery_from == "return" else int(recovery_from))
 
 
 def _specs(trackers: Iterable[Any] | Mapping[str, Any]) -> list[TrackerSpec]:
@@ -145,17 +215,31 @@ def _specs(trackers: Iterable[Any] | Mapping[str, Any]) -> list[TrackerSpec]:
     return specs
 
 
-def _work(job: _Job) -> dict[str, Run | str]:
+def _work(job: _Job) -> dict[str, list[Run] | str]:
+    """Each tracker's repetitions, or what went wrong. Two copies of one tracker never run side by side."""
     for spec in job.specs:
         if job.remote and not spec.is_current():
             raise ValueError(
                 f"a worker has other code, weights or libraries for {spec.name}; install the same"
             )
-    trackers = {spec.name: spec.make() for spec in job.specs}
-    outcomes = run_in_turn(trackers, job.sequence, job.protocol, job.threads)
-    return {
-        name: _described(each) if isinstance(each, Exception) else each for name, each in outcomes.items()
-    }
+    runs: dict[str, list[Run]] = {spec.name: [] for spec in job.specs}
+    problems: dict[str, str] = {}
+    for repetition in job.repetitions:
+        trackers = {}
+        for spec in job.specs:
+            try:
+                if spec.name not in problems:
+                    trackers[spec.name] = spec.make()
+            except Exception as error:
+                problems[spec.name] = _described(error)
+        for name, outcome in run_in_turn(
+            trackers, job.sequence, job.protocol, repetition, job.threads
+        ).items():
+            if isinstance(outcome, Exception):
+                problems[name] = _described(outcome)
+            else:
+                runs[name].append(outcome)
+    return {**runs, **problems}
 
 
 def _described(error: Exception) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import REUSED, Run
+from keepsight.evaluation.running import Repetition
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.evaluation.specs import TrackerSpec
 from keepsight.files import write_text
@@ -32,7 +33,7 @@ class ResultFolder:
     def read(self, sequence: Sequence) -> list[Run]:
         """Every repetition that there is."""
         if not (paths := self.find(sequence.name)):
-            raise ValueError(f"{self._path(sequence.name)} is missing")
+            raise ValueError(f"{self._paths(sequence.name)[0]} is missing")
         return [self._read(path, sequence) for path in paths]
 
     def find(self, name: str) -> list[Path]:
@@ -46,27 +47,34 @@ class ResultFolder:
         spellings = _plain(name), _LEGACY_NAMES.get(_plain(name), "")
         return [exact] if exact.is_file() else [self._flat[key] for key in spellings if key in self._flat][:1]
 
-    def write(self, name: str, run: Run) -> None:
-        path = self._path(name)
-        notes = {"confidence": run.confidence, "present": run.reported, "cpu": run.cpu_seconds}
-        for kind, values in {**notes, "time": run.seconds}.items():
-            if values is None:
-                self._beside(path, kind).unlink(missing_ok=True)
-            else:
-                write_text(self._beside(path, kind), values_text(values))
-        write_text(path, regions_text(run.regions, self._origin))
+    def write(self, name: str, runs: list[Run]) -> None:
+        """Each repetition's regions, and beside them its confidence, flags and times."""
+        for path, run in zip(self._paths(name, len(runs)), runs, strict=True):
+            notes = {"confidence": run.confidence, "present": run.reported, "cpu": run.cpu_seconds}
+            for kind, values in {**notes, "time": run.seconds}.items():
+                if values is None:
+                    self._beside(path, kind).unlink(missing_ok=True)
+                else:
+                    write_text(self._beside(path, kind), values_text(values))
+            write_text(path, regions_text(run.regions, self._origin))
 
-    def _path(self, name: str) -> Path:
+    def _paths(self, name: str, repetitions: int = 1) -> list[Path]:
+        """A benchmark that has no repetitions of its own gets GOT-10k's arrangement for them."""
         if self._dataset.layout == "vot" or self._dataset.protocol != "one-pass":
-            return self._experiment / name / f"{name}_001.txt"
-        if self._dataset.layout == "got10k":
-            return self.folder / name / f"{name}_001.txt"
-        return self.folder / f"{name}.txt"
+            parent = self._experiment
+        elif self._dataset.layout == "got10k" or repetitions > 1:
+            parent = self.folder
+        else:
+            return [self.folder / f"{name}.txt"]
+        return [parent / name / f"{name}_{number + 1:03d}.txt" for number in range(repetitions)]
 
     def _beside(self, path: Path, kind: str) -> Path:
         if kind == "time" and path.parent.parent != self._experiment:
-            return path.with_name(f"{path.stem.removesuffix('_001')}_time.txt")
+            return path.with_name(self._time_file(path))
         return path.with_name(f"{path.stem}_{kind}.value")
+
+    def _time_file(self, path: Path) -> str:
+        return f"{path.stem if path.parent == self.folder else path.stem.removesuffix('_001')}_time.txt"
 
     def _read(self, path: Path, sequence: Sequence) -> Run:
         regions = read_regions(path, self._origin)
@@ -92,7 +100,7 @@ class ResultFolder:
 
     def _times(self, path: Path, sequence: Sequence) -> Floats | None:
         """Toolkits keep them in several places, some with a column for each repetition."""
-        name = f"{path.stem.removesuffix('_001')}_time.txt"
+        name = self._time_file(path)
         for source in (self._beside(path, "time"), path.with_name(name), path.parent / "times" / name):
             if source.is_file() and len(seconds := np.array(_column(source, len(sequence)))) == len(sequence):
                 return np.where(seconds > 0, seconds, np.nan)
@@ -103,24 +111,29 @@ class Store(ResultFolder):
     """Our own runs. The folder is named after all that the results depend on, but for the footage:
     a stamp, written last, says which footage each result came from."""
 
-    def __init__(self, root: Path, dataset: Dataset, spec: TrackerSpec) -> None:
-        key = repr((spec.key, dataset.layout, dataset.protocol))
+    def __init__(
+        self, root: Path, dataset: Dataset, spec: TrackerSpec, repetitions: list[Repetition]
+    ) -> None:
+        key = repr((spec.key, dataset.layout, dataset.protocol, repetitions[1:]))
         name = re.sub(r"[^\w.-]+", "-", spec.name)[:60]
         suffix = hashlib.sha256((key if spec.key else key + spec.name).encode()).hexdigest()[:12]
         super().__init__(root / dataset.name / f"{name}-{suffix}", dataset)
-        self._spec = spec
+        self._spec, self._repetitions = spec, len(repetitions)
 
-    def recall(self, sequence: Sequence, digest: str) -> Run | None:
+    def recall(self, sequence: Sequence, digest: str) -> list[Run] | None:
+        """The stored repetitions, if they are whole and came from footage with this digest."""
         try:
             if self._spec.key is not None and self._stamp(sequence).read_text() == digest:
-                return replace(self._read(self._path(sequence.name), sequence), timing=REUSED)
+                paths = self._paths(sequence.name, self._repetitions)
+                return [replace(self._read(path, sequence), timing=REUSED) for path in paths]
         except (OSError, ValueError):  # not run yet, or damaged since
             pass
         return None
 
-    def keep(self, sequence: Sequence, digest: str, run: Run) -> None:
+    def keep(self, sequence: Sequence, digest: str, runs: list[Run]) -> None:
+        """Store a sequence's repetitions, for `recall`."""
         self._stamp(sequence).unlink(missing_ok=True)
-        self.write(sequence.name, run)
+        self.write(sequence.name, runs)
         if self._spec.is_current():  # the model may have been trained again during the run
             write_text(self._stamp(sequence), digest)
 

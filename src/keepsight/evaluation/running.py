@@ -3,9 +3,11 @@
 import math
 import sys
 import time
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,25 +16,53 @@ from keepsight.evaluation.regions import overlap, start_box
 from keepsight.evaluation.run import IN_TURN, Run
 from keepsight.evaluation.sequence import Sequence
 from keepsight.formats.benchmark import DECIMALS, FAILURE, NOWHERE, SKIPPED, START, Region
+from keepsight.geometry import Box
 
 RESTART_DELAY = 5  # frames from a failure to the next start
 TURN_FRAMES = 50  # long enough to warm the caches, short enough that all trackers meet the same machine
 TURN_BYTES = 128_000_000
+LARGEST_SHIFT = 0.5  # pixels each way, of a start box in a repetition
 
 
-def run_sequence(tracker: Any, sequence: Sequence, protocol: str = "one-pass") -> Run:
-    """Run anything with `init` and `update` on one sequence. Its errors are raised."""
-    outcome = run_in_turn({"": tracker}, sequence, protocol)[""]
+class Repetition(NamedTuple):
+    """One of several runs on a sequence, which differ only in where the start box lies."""
+
+    number: int = 0  # from 0, which starts on the truth itself
+    seed: int = 0
+
+    def start_box(self, sequence: Sequence, frame: int) -> Box:
+        """The true box of `frame`, shifted. The shift is the same for every tracker and in every process."""
+        box = start_box(sequence.truth[frame])
+        if not self.number:
+            return box
+        random = np.random.default_rng([self.seed, self.number, zlib.crc32(sequence.name.encode()), frame])
+        x, y = random.uniform(-LARGEST_SHIFT, LARGEST_SHIFT, 2).tolist()
+        return Box(round(box.x + x, DECIMALS), round(box.y + y, DECIMALS), *box.size)
+
+
+def run_sequence(
+    tracker: Any, sequence: Sequence, protocol: str = "one-pass", *, repetition: int = 0, seed: int = 0
+) -> Run:
+    """Run one tracker on one sequence, in this process and on one thread.
+
+    Args:
+        tracker: Anything with `init(frame, box)` and `update(frame)`. Its errors are raised as they are.
+        sequence: The frames and their ground truth.
+        protocol: `one-pass`, `resets` or `long-term`.
+        repetition: From 1 on, the start box is shifted as in that repetition of `evaluate_all`.
+        seed: Chooses those shifts.
+    """
+    outcome = run_in_turn({"": tracker}, sequence, protocol, Repetition(repetition, seed))[""]
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
 
 
 def run_in_turn(
-    trackers: Mapping[str, Any], sequence: Sequence, protocol: str, threads: int = 1
+    trackers: Mapping[str, Any], sequence: Sequence, protocol: str, repetition: Repetition, threads: int = 1
 ) -> dict[str, Run | Exception]:
     """Decode a few frames, let each tracker have them, and so on. One tracker's error stops no other."""
-    drivers = {name: _Driver(tracker, sequence, protocol) for name, tracker in trackers.items()}
+    drivers = {name: _Driver(tracker, sequence, protocol, repetition) for name, tracker in trackers.items()}
     errors: dict[str, Exception] = {}
     with limited_threads(threads):
         for frames in _turns(sequence):
@@ -65,8 +95,9 @@ def limited_threads(count: int) -> Iterator[None]:
 class _Driver:
     """One tracker's way through one sequence, a frame at a time."""
 
-    def __init__(self, tracker: Any, sequence: Sequence, protocol: str) -> None:
+    def __init__(self, tracker: Any, sequence: Sequence, protocol: str, repetition: Repetition) -> None:
         self._tracker, self._truth = tracker, sequence.truth
+        self._start_box = partial(repetition.start_box, sequence)
         self._visible = sequence.visible
         self._protocol = protocol
         self._size = sequence.frame_size() if protocol == "resets" else None
@@ -79,7 +110,7 @@ class _Driver:
         if self._next_start is None:
             self._follow(frame, index)
         elif index >= self._next_start and self._visible[index]:
-            box = start_box(self._truth[index])
+            box = self._start_box(index)
             _, times = self._timed(self._tracker.init, frame, box)
             self._next_start = None
             self._record(tuple(box) if self._protocol == "one-pass" else START, math.nan, True, times)

@@ -111,6 +111,7 @@ class Dataset:
     protocol: str = "one-pass"
     broken: Mapping[str, str] = field(default_factory=dict)  # what is wrong with each unreadable sequence
     eao_lengths: tuple[int, int] = (100, 356)  # frames
+    recovery_from: int | None = None  # the first frame that recovery counts; None counts from each return
 
     def __len__(self) -> int:
         return len(self.sequences)

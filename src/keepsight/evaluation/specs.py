@@ -1,8 +1,10 @@
-"""A tracker as the lab sees it: a name, a way to make one, and what its results depend on."""
+"""A tracker as an experiment sees it: a name, a way to make one, and what its results depend on."""
 
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +16,29 @@ from keepsight.files import AnyPath, contents_digest
 from keepsight.trackers import TRACKER_NAMES, create
 
 _PACKAGE = Path(keepsight.__file__).parent
-_HARNESS = "evaluation/running.py", "evaluation/regions.py", "evaluation/baselines.py", "geometry.py"
+_HARNESS = "evaluation/running.py", "evaluation/regions.py", "geometry.py"
+_BASELINES = "evaluation/baselines.py", "evaluation/nanotrack.py"
 _TRACKING = "features/**/*.py", "trackers/**/*.py", "result.py"
 
 
 @dataclass(frozen=True)
 class TrackerSpec:
+    """How to make one tracker, in this process or another.
+
+    Attributes:
+        name: Its label in tables and plots.
+        make: Gives a new object with `init(frame, box)` and `update(frame)`.
+        key: Text that changes whenever its results could. Without one, stored results are never reused.
+        threads: How many it may use.
+        portable: Whether `make` can be sent to another process.
+        rebuild: Gives the spec again, from the code and weights that are on the machine at that time.
+    """
+
     name: str
-    make: Callable[[], Any]  # gives something with `init` and `update`
-    key: str | None = None  # changes whenever its results could; without one, they are never reused
+    make: Callable[[], Any]
+    key: str | None = None
     threads: int = 1
-    portable: bool = True  # `make` can be sent to another process
+    portable: bool = True
     rebuild: "Callable[[], TrackerSpec] | None" = None
 
     def is_current(self) -> bool:
@@ -35,40 +49,34 @@ class TrackerSpec:
 def tracker_spec(
     name: str, *, label: str | None = None, nano: AnyPath | None = None, **options: Any
 ) -> TrackerSpec:
-    """One of ours, as `NAME` or `NAME:PRESET` with the options of `keepsight.create`, or a baseline."""
-    label = label or name
-    if name in BASELINE_NAMES:
-        if options:
-            raise ValueError(f"{name} takes no settings, but was given {', '.join(options)}")
-        baseline = Baseline(name, nano)
-        folder = baseline.files[0].parent if baseline.files else None
-        key = name, baseline.version, contents_digest(*baseline.files), _source_digest(*_HARNESS)
-        return TrackerSpec(
-            label,
-            partial(Baseline, name, folder),
-            repr(key),
-            rebuild=partial(tracker_spec, name, nano=folder),
-        )
-    name, _, preset = name.partition(":")
-    if name not in TRACKER_NAMES:
-        raise ValueError(
-            f"unknown tracker {name!r}; expected one of {', '.join(TRACKER_NAMES + BASELINE_NAMES)}"
-        )
-    if preset:
-        options["preset"] = preset
-    if options.get("model") is not None:
-        options["model"] = Path(options["model"]).resolve()
-    make = partial(create, name, **options)
-    tracker = make()
-    model, source = tracker.model, _source_digest(*_HARNESS, *_TRACKING)
-    parts = name, tracker.settings, model.device, model.threads, model.digest(), source, np.__version__
-    return TrackerSpec(
-        label, make, repr(parts), model.threads, rebuild=partial(tracker_spec, name, **options)
-    )
+    """The spec of a tracker that is named as `keepsight eval --tracker` names it.
+
+    Args:
+        name: One of keepsight's trackers as `NAME` or `NAME:PRESET`, a baseline, or `module:Class` for any
+            class or function that makes a tracker.
+        label: Its name in the results. The default is `name`, without a module.
+        nano: The folder of NanoTrack's ONNX files. The default is `$KEEPSIGHT_NANO`.
+        **options: Those of `keepsight.create`. A baseline takes only `threads`, and a class takes its own.
+
+    Raises:
+        ValueError: If no such tracker can be made with these options.
+    """
+    if is_builtin(name):
+        spec = _builtin(name, **options)
+    elif name in BASELINE_NAMES:
+        spec = _baseline(name, nano, **options)
+    else:
+        spec = _imported(name, options)
+    return replace(spec, name=label or spec.name)
+
+
+def is_builtin(name: str) -> bool:
+    """Whether `name` is one of keepsight's own trackers, with or without a preset."""
+    return name.partition(":")[0] in TRACKER_NAMES
 
 
 def as_spec(tracker: Any, name: str | None = None) -> TrackerSpec:
-    """From an TrackerSpec, a name, a class or function that makes a tracker, or a tracker."""
+    """From a spec, a name, a class or function that makes a tracker, or a tracker."""
     if isinstance(tracker, TrackerSpec):
         return replace(tracker, name=name or tracker.name)
     if isinstance(tracker, str):
@@ -82,6 +90,46 @@ def as_spec(tracker: Any, name: str | None = None) -> TrackerSpec:
             f"{tracker!r:.80} is not a tracker; expected a name or an object with init and update"
         )
     return TrackerSpec(name, tracker, portable=_importable(maker))
+
+
+def _builtin(label: str, /, **options: Any) -> TrackerSpec:
+    name, _, preset = label.partition(":")
+    if preset:
+        options["preset"] = preset
+    if options.get("model") is not None:
+        options["model"] = Path(options["model"]).expanduser().resolve()
+    make = partial(create, name, **options)
+    tracker = make()
+    model, source = tracker.model, _source_digest(*_HARNESS, *_TRACKING)
+    key = name, tracker.settings, model.device, model.threads, model.digest(), source, np.__version__
+    return TrackerSpec(label, make, repr(key), model.threads, rebuild=partial(_builtin, name, **options))
+
+
+def _baseline(name: str, nano: AnyPath | None, /, threads: int = 1, **options: Any) -> TrackerSpec:
+    if options:
+        raise ValueError(f"{name} takes no settings, but was given {', '.join(options)}")
+    files = Baseline(name, nano).files
+    folder = files[0].parent if files else None
+    source = _source_digest(*_HARNESS, *_BASELINES)
+    key = name, import_module("cv2").__version__, threads, contents_digest(*files), source
+    make, rebuild = partial(Baseline, name, folder, threads), partial(_baseline, name, folder, threads)
+    return TrackerSpec(name, make, repr(key), threads, rebuild=rebuild)
+
+
+def _imported(name: str, options: dict[str, Any]) -> TrackerSpec:
+    expected = f"expected one of {', '.join(TRACKER_NAMES + BASELINE_NAMES)}, or your own as module:Class"
+    module, _, attribute = name.partition(":")
+    if not attribute:
+        raise ValueError(f"unknown tracker {name!r}; {expected}")
+    if module.endswith(".py"):
+        raise ValueError(f"{module} is a file name; in its folder, use {Path(module).stem}:{attribute}")
+    try:
+        maker = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot import the tracker {name!r} ({error}); {expected}") from error
+    if isinstance(maker, type) and not (hasattr(maker, "init") and hasattr(maker, "update")):
+        raise ValueError(f"{name} is not a tracker; expected methods init(frame, box) and update(frame)")
+    return as_spec(partial(maker, **options) if options else maker, attribute)
 
 
 def _importable(maker: Any) -> bool:

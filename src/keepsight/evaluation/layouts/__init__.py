@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from keepsight.evaluation.layouts import common, got10k, lasot, otb, own, uav123, vot
+from keepsight.evaluation.layouts import common, davis, got10k, lasot, otb, own, uav123, vot
 from keepsight.evaluation.sequence import Dataset
 from keepsight.files import AnyPath
 
-_LAYOUTS = uav123, got10k, own, otb, lasot, vot  # the most particular first
+_LAYOUTS = davis, uav123, got10k, own, otb, lasot, vot  # the most particular first
 
 
 def load(path: AnyPath, *, subset: str | None = None, truth: AnyPath | None = None) -> Dataset:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from keepsight.evaluation import absences
 from keepsight.evaluation.layouts import common
 from keepsight.evaluation.regions import Flags
 from keepsight.evaluation.sequence import Dataset, Sequence
@@ -28,6 +29,8 @@ def read(root: Path, subset: str | None) -> Dataset | None:
     sizes = _sizes(root / "sizes.tsv")
     readers = {folder.name: partial(_sequence, folder, sizes.get(folder.name)) for folder in folders}
     dataset = common.gather(root, "vot", readers)
+    if dataset.sequences and all(absences.is_clip(sequence) for sequence in dataset):
+        return replace(dataset, recovery_from=absences.RECOVERY_FROM)
     if "2016" in root.name or _DROPPED_AFTER_2016 & readers.keys():
         return replace(dataset, eao_lengths=EAO_LENGTHS_2016)
     return dataset

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from keepsight.evaluation.regions import Floats, overlaps
+from keepsight.evaluation.regions import Flags, Floats, overlaps
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, ratio, share
 from keepsight.evaluation.sequence import Dataset, Sequence
 
-RECOVERY_FROM = 140  # the first frame that recovery counts
+GRACE = 10  # frames from each return that recovery leaves out: as many as VOT's burn-in after a start
 RECOVERY_OVERLAP = 0.3
 THRESHOLDS = 100  # of confidence, at even steps through all that a tracker reported
 
@@ -41,6 +41,15 @@ def curves(sums: Statistics, dataset: Dataset) -> Curves:
     return {"precision-recall": (sums["recall"] / sums["sequences"], sums["precision"] / sums["sequences"])}
 
 
+def _recovery_frames(visible: Flags, first: int | None) -> Flags:
+    """The visible frames from `first` on or, without it, those after the grace period of each return."""
+    frames = np.arange(len(visible))
+    if first is not None:
+        return visible & (frames >= first)
+    last_absent = np.maximum.accumulate(np.where(visible, -1, frames))
+    return np.asarray((last_absent >= 0) & (frames - last_absent > GRACE))
+
+
 def _confidence(run: Run) -> Floats:
     """From the second frame on; NaN where there is no claim at any threshold."""
     return (np.where(run.present, 1.0, np.nan) if run.confidence is None else run.confidence)[1:]
@@ -56,5 +65,5 @@ def _statistics(sequence: Sequence, run: Run, dataset: Dataset, thresholds: Floa
         "precision": np.where(claims > 0, gained / np.maximum(claims, 1), 1.0),
         "recall": gained / max(visible[1:].sum(), 1),
         "false presence": share(run.present[~visible]),
-        "recovery": share(recovered[RECOVERY_FROM:][visible[RECOVERY_FROM:]]),
+        "recovery": share(recovered[_recovery_frames(visible, dataset.recovery_from)]),
     }

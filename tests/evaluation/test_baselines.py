@@ -1,0 +1,57 @@
+import os
+
+import cv2
+import numpy as np
+import pytest
+import scenes
+
+from keepsight import Box
+from keepsight.evaluation import Baseline, evaluate
+from keepsight.evaluation.baselines import NANOS
+from keepsight.geometry import iou
+
+
+@pytest.fixture
+def nano():
+    if not os.environ.get("KEEPSIGHT_NANO"):
+        pytest.skip("set KEEPSIGHT_NANO to the folder of NanoTrack's ONNX files")
+
+
+def test_csrt_follows_real_footage(data):
+    assert evaluate("csrt", data / "otb/Crossing")["precision"] > 0.95
+
+
+@pytest.mark.parametrize("name", NANOS)
+def test_the_nanos_follow_real_footage(data, nano, name):
+    assert evaluate(name, data / "otb/Crossing")["precision"] > 0.95
+
+
+@pytest.mark.parametrize("name", NANOS)
+def test_the_nanos_follow_a_growing_target_from_the_edge_and_say_when_it_is_gone(nano, name):
+    backdrop, target = scenes.ground(0, (320, 240)), scenes.sprite(0)
+    boxes = [Box(2 + 6 * index, 4 + 3 * index, 60 + 2 * index, 50 + 2 * index) for index in range(12)]
+    first, *later = (scenes.frame(backdrop, (target, box)) for box in boxes)
+    tracker = Baseline(name)
+    tracker.init(first, boxes[0])
+    results = [tracker.update(frame) for frame in later]
+    assert iou([result.box for result in results], boxes[1:]).min() > 0.7
+    assert results[-1].box.width > 70
+    results.append(tracker.update(np.full_like(first, 128)))
+    assert results[0].present and not results[-1].present
+    assert all(result.present == (result.confidence > NANOS[name].present_above) for result in results)
+
+
+def test_nano_loads_on_an_opencv_without_the_logging_module(nano, monkeypatch):
+    levels = [3]
+    monkeypatch.delattr(cv2.utils, "logging", raising=False)
+    monkeypatch.setattr(cv2, "setLogLevel", lambda level: levels.append(level) or levels[-2], raising=False)
+    Baseline("nano")
+    assert levels == [3, 2, 3]
+
+
+@pytest.mark.parametrize("name", NANOS)
+def test_damaged_files_are_named(tmp_path, name):
+    for file in NANOS[name].files:
+        (tmp_path / file).write_text("<html>")
+    with pytest.raises(ValueError, match=f"cannot load .* in .*{tmp_path.name}"):
+        Baseline(name, tmp_path)
