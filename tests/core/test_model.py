@@ -62,7 +62,7 @@ def test_a_vgg_from_a_folder_computes_what_its_layers_do(tmp_path):
         assert torch.allclose(ours[..., 6:-6, 6:-6], theirs[..., 6:-6, 6:-6], atol=1e-5)
 
 
-@pytest.mark.parametrize("damaged", ["hybrid-search.onnx", "model.json"])
+@pytest.mark.parametrize("damaged", ["hybrid-small.onnx", "model.json"])
 def test_a_truncated_model_file_is_named(tmp_path, damaged):
     folder = shutil.copytree(EMBEDDED, tmp_path / "model")
     os.truncate(folder / damaged, (folder / damaged).stat().st_size // 2)

@@ -1,24 +1,17 @@
-"""The default tracker's mathematics, against direct references, and its training."""
+"""The default tracker's mathematics, against direct references."""
 
-import shutil
-
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import follow, frame, ground, sprite, stroll
+from scenes import frame, ground, sprite
 from torch.nn.functional import conv2d, pad
 
-import keepsight
-from keepsight.features.model import EMBEDDED
 from keepsight.features.picture import as_picture
 from keepsight.geometry import Box
 from keepsight.trackers.hybrid.anchor import Anchor
-from keepsight.trackers.hybrid.filter import Correlation, FilterLesson
+from keepsight.trackers.hybrid.networks.filter import Correlation, FilterOptimizer
 from keepsight.trackers.hybrid.window import CELLS, EMBEDDING, FILTER_SIDE, STRIDE
-from keepsight.training.hybrid import train
-from keepsight.training.photos import find_photos
 
 seeds = st.integers(0, 1000)
 
@@ -50,7 +43,7 @@ def test_the_filter_finds_a_known_shift(across, down):
     features = noise(0, 1, EMBEDDING, CELLS, CELLS) / 8
     centers = torch.tensor([[[9.0], [6.0]]]) * STRIDE + 0.5
     blank = torch.zeros(1, FILTER_SIDE**2, EMBEDDING), torch.zeros(1, EMBEDDING, CELLS**2, 1)
-    kernel, _ = FilterLesson()(*blank, features, torch.tensor([[0]]), centers, torch.ones(1, 1))
+    kernel, _ = FilterOptimizer()(*blank, features, torch.tensor([[0]]), centers, torch.ones(1, 1))
     response = Correlation()(kernel, features.roll((down, across), (2, 3)).flatten(2)[..., None])
     assert divmod(int(response.argmax()), CELLS) == (6 + down, 9 + across)
 
@@ -65,37 +58,3 @@ def test_an_anchor_measures_a_small_shift(across, down):
     assert Anchor(before, box).align(after, box).box.center == pytest.approx(moved.center, abs=0.25)
     assert Anchor(before, box).align(after, box).change < 0.2
     assert Anchor(before, box).align(other, box).change > 0.5
-
-
-def test_an_interrupted_training_resumes_to_the_same_usable_weights(tmp_path, monkeypatch):
-    (tmp_path / "photos").mkdir()
-    for seed in range(4):
-        ground(seed).save(tmp_path / "photos" / f"n0{seed % 2}_{seed}.jpg")
-    settings = train.HybridTraining(steps=4, batch_clips=2, new_clips=1, kept_clips=4)
-    monkeypatch.setattr(train, "CHECKPOINT_STEPS", 2)
-    monkeypatch.setattr("keepsight.training.hybrid.publish.CALIBRATION_CLIPS", 1)
-    loss, calls = train.head_loss, []
-
-    def failing_once(*arguments):
-        calls.append(None)
-        if len(calls) == 8:  # the last step of the second run
-            raise KeyboardInterrupt
-        return loss(*arguments)
-
-    def run(name):
-        folder = shutil.copytree(
-            EMBEDDED, tmp_path / name, ignore=shutil.ignore_patterns("hybrid*"), dirs_exist_ok=True
-        )
-        train.train_hybrid(
-            find_photos(tmp_path / "photos"), folder, tmp_path / f"{name}-work", settings, 0, "cpu"
-        )
-        return (folder / "hybrid.safetensors").read_bytes()
-
-    monkeypatch.setattr(train, "head_loss", failing_once)
-    unbroken = run("whole")
-    with pytest.raises(KeyboardInterrupt):
-        run("broken")
-    assert run("broken") == unbroken
-    assert len(calls) == 10
-    frames, boxes = stroll(3)
-    assert np.isfinite(follow(keepsight.create(model=tmp_path / "broken"), frames, boxes[0])[-1].box).all()

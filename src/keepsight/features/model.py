@@ -18,11 +18,11 @@ from keepsight.files import contents_digest
 
 EMBEDDED = Path(__file__).parents[1] / "models"
 MANIFEST = "model.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # what training writes; every earlier format is read too
 # A network `FAMILY-PART` is `FAMILY-PART.onnx`, exported from `build(folder, name)` in its family's module.
 DEFINITIONS = {
     "backbone": "keepsight.features.backbone",
-    "hybrid": "keepsight.trackers.hybrid.network",
+    "hybrid": "keepsight.trackers.hybrid.networks.runtime",
 }
 T = TypeVar("T")
 _loading = threading.RLock()
@@ -35,6 +35,7 @@ class Model:
     location: Path | None = None  # None: the embedded model
     device: str = "cpu"  # "cpu": ONNX Runtime. "cuda", "cuda:N" or "torch-cpu": PyTorch
     threads: int = 1
+    format: int = field(init=False)
     revision: int = field(init=False)  # so that a folder trained again is loaded again
 
     def __post_init__(self) -> None:
@@ -46,8 +47,9 @@ class Model:
             _check_torch_device(self.device)
         with self.reading(MANIFEST) as path:
             version = json.loads(path.read_bytes())["format"]
-        if version != FORMAT_VERSION:
-            raise ValueError(f"{path} has format {version}; this keepsight reads format {FORMAT_VERSION}")
+        if version not in range(1, FORMAT_VERSION + 1):
+            raise ValueError(f"{path} has format {version}; this keepsight reads 1 to {FORMAT_VERSION}")
+        object.__setattr__(self, "format", version)
         object.__setattr__(self, "revision", max(file.stat().st_mtime_ns for file in self.folder.iterdir()))
 
     @property
@@ -125,7 +127,8 @@ def _load_network(model: Model, name: str) -> Network:
             return OnnxNetwork(path, model.threads)
     family = name.partition("-")[0]
     definition = import_module(DEFINITIONS[family])
-    with model.reading(f"{family}.safetensors"):
+    weights = name if model.format > 1 and family == "hybrid" else family
+    with model.reading(f"{weights}.safetensors"):
         module = definition.build(model.folder, name)
     return TorchNetwork(module, model.torch_device)
 

@@ -11,6 +11,7 @@ from keepsight.features.model import Model, Request, Steps
 from keepsight.features.picture import Picture, Pixels
 from keepsight.geometry import Box
 from keepsight.trackers.colors import ColorModel, color_bins
+from keepsight.trackers.hybrid.architectures import search_network
 from keepsight.trackers.hybrid.palette import Palette, likeness, palette_of
 from keepsight.trackers.hybrid.window import CELLS, CROP, EMBEDDING, FILTER_SIDE, PARTS, STRIDE, Window
 
@@ -41,7 +42,8 @@ class Look:
 
 
 class Appearance:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, network: str) -> None:
+        self._network, self._image_size = search_network(model.format, network)
         self._model = model
         self._parts: Array = np.zeros((1, 2 * PARTS, EMBEDDING), np.float32)  # first, then recent
         self._kernel: Array = np.zeros((1, FILTER_SIDE**2, EMBEDDING), np.float32)
@@ -55,11 +57,11 @@ class Appearance:
         self._own_chance = 0.5  # the mean chance of the target's own pixels
 
     def look(self, picture: Picture, window: Window) -> Steps[Look]:
-        pixels = picture.crop(window.region, (CROP, CROP))
+        pixels = picture.crop(window.region, (self._image_size,) * 2)
         inputs = pixels[None], self._parts, self._kernel
-        outputs, embedding, features = yield Request(self._model.network("hybrid-search"), inputs)
-        maps = on_host(outputs)[0]
-        return Look(window, pixels, maps[0], maps[1], maps[2:], embedding, features)
+        outputs, embedding, features = yield Request(self._model.network(self._network), inputs)
+        maps, step = on_host(outputs)[0], self._image_size // CROP
+        return Look(window, pixels[::step, ::step], maps[0], maps[1], maps[2:], embedding, features)
 
     def color_evidence(self, pixels: Pixels, target_area: float) -> Floats:
         """0..1 for each pixel: high for the target's colours, unless they cover far more than its area."""

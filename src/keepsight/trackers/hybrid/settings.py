@@ -1,12 +1,14 @@
 """The default tracker's settings. Scores run from 0 to 1; a clear view of the target scores about 0.75."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from keepsight.trackers.checks import check_settings, within
 
 
 @dataclass(frozen=True)
 class HybridSettings:
+    network: Literal["small", "large"] = "small"
     redetect: bool = True  # search the whole picture while the target is lost
     lock_size: bool = False  # keep the width and height that were given
 
@@ -41,4 +43,4 @@ class HybridSettings:
         check_settings(self)
 
 
-PRESETS = {"default": HybridSettings()}
+PRESETS = {"default": HybridSettings(), "accurate": HybridSettings(network="large")}

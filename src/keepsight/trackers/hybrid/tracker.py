@@ -35,7 +35,7 @@ class HybridTracker(Tracker[HybridSettings]):
     _resting: bool  # the latest frame went without the network
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
-        self._appearance = Appearance(self.model)
+        self._appearance = Appearance(self.model, self.settings.network)
         yield from self._accept(picture, box, 1.0)
 
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:

@@ -1,16 +1,16 @@
-"""A correlation filter that learns, from remembered crops, to tell the target from its surroundings."""
+"""The online filter, as in DiMP (Bhat et al., 2019): it learns to tell the target from its surroundings."""
 
 import torch
 from torch import Tensor, nn
 
-from keepsight.trackers.hybrid.head import cell_centers
+from keepsight.trackers.hybrid.networks.head import cell_centers
 from keepsight.trackers.hybrid.window import CELLS, EMBEDDING, FILTER_SIDE
 
-LABEL_SPREAD = 7.0  # crop pixels
+LABEL_SPREAD = 7.0  # window units
 BACKGROUND = 0.05  # where the label is lower, a negative response is no error
 TARGET_EMPHASIS = 2.0
 RIDGE = 0.1
-STEPS = 2  # of conjugate gradients, for each lesson
+STEPS = 2  # of conjugate gradients, for each update
 
 
 class Correlation(nn.Module):
@@ -41,7 +41,7 @@ class Correlation(nn.Module):
         return errors[:, self.targets].flatten(2) @ samples.flatten(2).transpose(1, 2)
 
 
-class FilterLesson(nn.Module):
+class FilterOptimizer(nn.Module):
     """Stores one sample, and moves the kernel towards the best fit of all the stored ones."""
 
     def __init__(self) -> None:
@@ -57,29 +57,49 @@ class FilterLesson(nn.Module):
         centers: Tensor,
         weights: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """`features` go to `slot` (N, 1). `centers` (N, 2, M) and `weights` (N, M) are the samples'."""
+        """Gives the new kernel (N, 25, 64) and the new samples (N, 64, 256, M).
+
+        `features` (N, 64, 16, 16) go to `slot` (N, 1). `centers` (N, 2, M) and `weights` (N, M) are the
+        samples', the new one's included.
+        """
         samples = samples.scatter(
             3, slot[:, None, None].expand(-1, EMBEDDING, CELLS**2, 1), features.flatten(2)[..., None]
         )
-        offsets = cell_centers(kernel.device).flatten(1)[..., None] - centers[:, :, None]
-        labels = torch.exp((offsets * offsets).sum(1) / (-2 * LABEL_SPREAD**2))
+        return self.fit(kernel, samples, gaussian_labels(centers), weights, STEPS), samples
+
+    def fit(self, kernel: Tensor, samples: Tensor, labels: Tensor, weights: Tensor, steps: int) -> Tensor:
+        """The kernel after `steps` of conjugate gradients on the hinged squared error. It is differentiable.
+
+        `samples` is (N, 64, 256, M), `labels` (N, 256, M) and `weights` (N, M).
+        """
         emphasis = weights[:, None] * (1 + TARGET_EMPHASIS * labels)
         responses = self.correlate(kernel, samples)
         direction = last_norm = None
-        for _ in range(STEPS):
+        for _ in range(steps):
             active = emphasis * ((labels > BACKGROUND) | (responses > 0))
             gradient = self.correlate.transposed(active * (responses - labels), samples) + RIDGE * kernel
-            norm = _dot(gradient, gradient) + 1e-12
+            norm = _dot(gradient, gradient) + 1e-8
             direction = (
                 gradient
                 if direction is None or last_norm is None
-                else gradient + direction * (norm / last_norm)
+                else gradient + direction * (norm / last_norm).clamp(max=1)
             )
             change = self.correlate(direction, samples)
             curvature = _dot(active * change, change) + RIDGE * _dot(direction, direction)
-            step = _dot(gradient, direction) / (curvature + 1e-12)
+            step = _dot(gradient, direction) / (curvature + 1e-8)
             kernel, responses, last_norm = kernel - step * direction, responses - step * change, norm
-        return kernel, samples
+        return kernel
+
+
+def filter_features(embedding: Tensor) -> Tensor:
+    """What the filter sees of an (N, 64, 16, 16) embedding: each cell less the image's mean."""
+    return embedding - embedding.mean((2, 3), keepdim=True)
+
+
+def gaussian_labels(centers: Tensor) -> Tensor:
+    """The response wanted of each cell, (N, 256, M), for targets at `centers` (N, 2, M) in window units."""
+    offsets = cell_centers(centers.device).flatten(1)[..., None] - centers[:, :, None]
+    return torch.exp((offsets * offsets).sum(1) / (-2 * LABEL_SPREAD**2))
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""The default tracker's networks, in PyTorch. The plain install runs their ONNX exports instead."""
