@@ -44,13 +44,14 @@ def make_video(path, count=30, *, codec="libx264", times=None, options=None, sou
     """`prepare(container, stream)` may change the file before it is written; other arguments are below."""
     pixel_format, draw = kw.pop("pixel_format", "yuv420p"), kw.pop("draw", picture)
     container_options, tags = kw.pop("container_options", {}), kw.pop("tags", {})
+    sound_rate = kw.pop("sound_rate", 48000)
     x264 = {"crf": "12", "x264-params": "keyint=12:bframes=3:b-adapt=0:scenecut=0"}
     clock = Fraction(1, 30)
     with av.open(f"file:{path}", "w", container_options=container_options) as container:
         stream = container.add_stream(codec, 30, options or (x264 if codec == "libx264" else {}))
         stream.height, stream.width = draw(0, **kw).shape[:2]
         stream.pix_fmt, stream.thread_count = pixel_format, 1
-        audio = sound and container.add_stream(sound, 48000, layout="mono")
+        audio = sound and container.add_stream(sound, sound_rate, layout="mono")
         if prepare:
             prepare(container, stream)
         for index in range(count):

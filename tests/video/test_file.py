@@ -1,5 +1,6 @@
 import logging
 import random
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -67,10 +68,11 @@ def test_a_changing_frame_rate_keeps_true_times_and_boxes_do_not_lag(tmp_path):
     assert [(r.frame, r.keyframe) for r in by_time] == [(n, n == 70) for n in range(60, 81)]
 
 
-def remuxed(original, path, change):
+def remuxed(original, path, change, time_base=None, **options):
     """`change(ordinal, packet)` gives each packet to write, or None."""
-    with av.open(str(original)) as old, av.open(str(path), "w") as new:
+    with av.open(str(original)) as old, av.open(str(path), "w", container_options=options) as new:
         stream = new.add_stream_from_template(old.streams.video[0])
+        stream.time_base = time_base or old.streams.video[0].time_base
         for ordinal, packet in enumerate(packet for packet in old.demux(video=0) if packet.size):
             if changed := change(ordinal, packet):
                 changed.stream = stream
@@ -104,6 +106,54 @@ def test_timestamps_in_file_order_do_not_shuffle_the_frames(tmp_path):
     assert numbers(video.frames()) == list(range(30))
     assert numbers([video.frame(17)]) == [17]
     assert video.time_of(17) == pytest.approx(17 / 30)
+
+
+@pytest.mark.parametrize("kind", [{"options": OPEN_GOP}, KINDS["hevc.mp4"]], ids=["H.264", "HEVC"])
+@pytest.mark.parametrize("early", [0, 5], ids=["at zero", "before zero"])
+def test_a_copy_cut_at_an_open_gop_keeps_its_times(kind, early, tmp_path, caplog):
+    """As `ffmpeg -ss 0.4 -i whole.mp4 -c copy cut.mkv` makes it. Frames before zero have no time."""
+    begun = []
+
+    def cut(ordinal, packet):
+        begun.extend([True] if ordinal and packet.is_keyframe else [])
+        shift = round((12 + early) / 30 / packet.time_base)
+        packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
+        return packet if begun else None
+
+    whole = make_video(tmp_path / "whole.mp4", 90, **kind)
+    path = remuxed(whole, tmp_path / "cut.mkv", cut, avoid_negative_ts="disabled")
+    with av.open(str(path)) as container:
+        assert None in [packet.pts for packet in container.demux(video=0) if packet.size]
+    frames = list(open_video(path).frames())
+    assert numbers(frames) == list(range(12, 90))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(78) / 30, abs=2e-3)
+    assert numbers([open_video(path).frame(40)]) == [52]
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("slow_end", [False, True])
+def test_a_whole_avi_with_empty_chunks_is_not_called_cut_short(slow_end, tmp_path, caplog):
+    """`ffmpeg -i a.mp4 -c copy a.avi` doubles the clock's rate, and leaves every other chunk empty."""
+    times = [n / 30 for n in range(80)] + ([2.8, 3.0, 3.2] if slow_end else [])
+
+    def in_file_order(ordinal, packet):
+        packet.pts = packet.dts = round(times[ordinal] / packet.time_base)
+        packet.duration = round((0.2 if ordinal >= 80 else 1 / 30) / packet.time_base)
+        return packet
+
+    whole = make_video(tmp_path / "whole.ts", len(times))
+    video = open_video(remuxed(whole, tmp_path / "copy.avi", in_file_order, time_base=Fraction(1, 60)))
+    assert numbers(video.frames()) == list(range(len(times)))
+    assert [frame.time for frame in video.frames()] == pytest.approx(times)
+    assert (video.rate, video.problems, caplog.records) == (30, [], [])
+
+
+def test_a_given_frame_rate_replaces_the_files_times(tmp_path):
+    path = make_video(tmp_path / "slow-motion.mp4")
+    results = list(keepsight.track(path, red_box(12), at="0.05s", fps=240, tracker=ColorTracker))
+    assert [(r.time, r.keyframe) for r in results] == [(n / 240, n == 12) for n in range(30)]
+    with pytest.raises(ValueError, match=r"fps is 240, but .* is already open at 30"):
+        keepsight.track(open_video(path), red_box(0), fps=240, tracker=ColorTracker)
 
 
 def test_joined_recordings_and_one_that_begins_between_keyframes(tmp_path):
@@ -146,6 +196,9 @@ def test_a_truncated_file_gives_its_frames_and_says_where_it_ends(name, tmp_path
     assert 60 <= len(results) <= 61
     assert all(abs(r.box.x - red_box(r.frame).x) <= 1 for r in results[:60])
     assert f"ends after frame {len(results) - 1}" in caplog.text
+    video = open_video(path)
+    assert (len(video), len(video.problems)) == (len(results), 1)
+    assert "cut short" in video.problems[0]
 
 
 def test_a_wrong_count_in_the_header_and_a_data_stream_change_nothing(tmp_path):

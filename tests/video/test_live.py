@@ -1,4 +1,9 @@
+import errno
+import re
 import socket
+import struct
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -8,6 +13,8 @@ import pytest
 from footage import ColorTracker, make_video, number_in, red_box
 
 import keepsight
+from keepsight.video import live
+from keepsight.video.container import Input
 
 
 @pytest.fixture(scope="module")
@@ -89,3 +96,86 @@ def test_a_file_behind_a_url_drops_nothing(chunks):
     with camera(send) as url:
         results = list(keepsight.track(url.replace("tcp", "http"), red_box(0), tracker=ColorTracker))
     assert [result.frame for result in results] == list(range(100))
+
+
+def test_the_frames_that_arrive_while_a_stream_is_probed_reach_the_tracker(chunks):
+    def send(connection, finished):
+        connection.sendall(b"".join(chunks[:50]))
+        finished.wait(20)
+
+    taken = []
+    with camera(send) as url, keepsight.open_source(url) as source:
+        for frame in source.frames(0, 40):
+            taken.append(frame.index)
+            time.sleep(0.003)  # quicker than the camera, but slower than the decoder
+    assert (taken, source.dropped) == (list(range(40)), 0)
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_camera_that_has_no_frame_ready_is_asked_again(dies, tmp_path, monkeypatch):
+    """AVFoundation answers EAGAIN between frames."""
+
+    class Impatient:
+        duration = size = None
+
+        def __init__(self, container):
+            self.close, self.format = container.close, container.format
+            self._packets, self._calls = container.demux(video=0), 0
+
+        def demux(self, _):
+            self._calls += 1
+            if self._calls % 3 == 0 and not (dies and self._calls > 15):
+                yield (packet := next(self._packets))
+                if not packet.size:
+                    return
+            raise av.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
+
+    def open_camera(*_, **__):
+        opened = Input(str(make_video(tmp_path / "camera.avi", 8, codec="mpeg4")), "camera:0")
+        opened.container = Impatient(opened.container)
+        return opened
+
+    monkeypatch.setattr(live, "Input", open_camera)
+    frames = keepsight.open_source(0, timeout=0.5, fps=10).frames()
+    if dies:
+        with pytest.raises(ValueError, match=r"sent nothing for 0\.5 s at frame 5"):
+            list(frames)
+    else:
+        *_, last = frames
+        assert (last.index, number_in(last.picture.rgb()), last.time) == (7, 7, 0.7)
+
+
+def test_an_rtsp_camera_is_read_although_udp_is_blocked(chunks):
+    description = (
+        "v=0\r\ns=camera\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\na=control:video\r\n"
+    )
+
+    def send(connection, _):
+        """It agrees to either transport, but only TCP carries anything."""
+        while request := connection.recv(10_000).decode("latin-1"):
+            body = description if request.startswith("DESCRIBE") else ""
+            headers = "".join(re.findall(r"(?:CSeq|Transport): .*\n", request))
+            reply = f"RTSP/1.0 200 OK\r\n{headers}Session: 1\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+            connection.sendall(reply.encode())
+            if request.startswith("SETUP"):
+                over_tcp = "interleaved" in request
+            if request.startswith("PLAY") and over_tcp:
+                for number, chunk in enumerate(chunks):
+                    packet = struct.pack(">BBHII", 0x80, 33, number, 3000 * number, 1) + chunk
+                    connection.sendall(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
+
+    with (
+        camera(send) as url,
+        keepsight.open_source(url.replace("tcp", "rtsp") + "/feed", timeout=3) as source,
+    ):
+        assert number_in(next(source.frames()).picture.rgb()) == 0
+
+
+@pytest.mark.parametrize("name", ["piped.ts", "redirected.mp4"])
+def test_a_dash_reads_standard_input(name, tmp_path):
+    path = make_video(tmp_path / name, 100, options={"crf": "1", "g": "1"})
+    script = "import keepsight; s = keepsight.open_source('-'); print(s.name, sum(1 for _ in s.frames()))"
+    with path.open("rb") as file:
+        feed = {"input": file.read()} if name == "piped.ts" else {"stdin": file}
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, **feed)
+    assert done.stdout.strip() == b"standard input 100", done.stderr

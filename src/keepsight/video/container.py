@@ -1,5 +1,7 @@
 """Opening anything with FFmpeg, and decoding past damage."""
 
+import ctypes
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -8,6 +10,7 @@ import av
 from av.container import InputContainer
 
 from keepsight.parallel import core_count
+from keepsight.video import forks
 from keepsight.video.source import MOST_PIXELS, check_size
 
 NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS
@@ -18,57 +21,85 @@ else:
     Packet = av.Packet  # generic only in its stubs
 
 
-def open_container(
-    address: str, name: str, options: dict[str, str] | None = None, **arguments: Any
-) -> tuple[InputContainer, av.VideoStream]:
-    """The container and its main video stream. `name` is what messages call it."""
-    limit = {"max_pixels": str(MOST_PIXELS + 2**21)}  # FFmpeg counts each row's padding
-    try:
-        container = av.open(
-            address, "r", options=limit | (options or {}), metadata_errors="replace", **arguments
-        )
-    except av.ExitError:
-        raise ValueError(f"{name} sent no video in {arguments['timeout']:g} s; is it running?") from None
-    except av.FFmpegError as error:
-        cure = "check its name and access" if isinstance(error, OSError) else "check that a player opens it"
-        raise ValueError(f"cannot read {name} as a video ({error.strerror}); {cure}") from None
-    try:
-        stream = _main_stream(container, name)
-        check_size((stream.codec_context.width, stream.codec_context.height), name)
-    except ValueError:
-        container.close()
-        raise
-    stream.codec_context.options = limit
-    stream.thread_type = "AUTO"
-    stream.thread_count = min(core_count(), DECODER_THREADS)
-    return container, stream
+class Input:
+    """An open file, device or connection, and its main video stream.
 
+    Args:
+        address: What FFmpeg opens.
+        name: What messages call it.
+        options: FFmpeg's options for the protocol and the demuxer.
+        arguments: For `av.open`.
 
-def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
-    cover = av.stream.Disposition.attached_pic
-    streams = [s for s in container.streams.video if s.codec_context and not s.disposition & cover]
-    if not streams or container.format.name == "tty":  # FFmpeg would animate a text file
-        raise ValueError(f"{name} holds no video that can be decoded; check that a player opens it")
-    return max(streams, key=lambda stream: bool(stream.disposition & av.stream.Disposition.default))
+    Raises:
+        ValueError: It cannot be opened, holds no video, or has frames that are too large.
+    """
 
-
-def packets_of(container: InputContainer, stream: av.VideoStream) -> Iterator[Packet]:
-    """A file's packets, up to its end or to damage that the demuxer cannot pass."""
-    with suppress(av.InvalidDataError):
-        yield from (packet for packet in container.demux(stream) if packet.size)
-
-
-def decode(stream: av.VideoStream, packet: Packet | None) -> list[av.VideoFrame]:
-    """The frames that `packet` completes, and none if it is damaged. None drains the decoder."""
-    try:
-        return stream.codec_context.decode(packet)
-    except av.FFmpegError as error:
-        if isinstance(error, MemoryError):
+    def __init__(
+        self, address: str, name: str, options: dict[str, str] | None = None, **arguments: Any
+    ) -> None:
+        limit = {"max_pixels": str(MOST_PIXELS + 2**21)}  # FFmpeg counts each row's padding
+        try:
+            self.container: InputContainer = av.open(
+                address, "r", options=limit | (options or {}), metadata_errors="replace", **arguments
+            )
+        except av.ExitError:
+            raise ValueError(f"{name} sent no video in {arguments['timeout']:g} s; is it running?") from None
+        except av.FFmpegError as error:
+            cure = "its name and access" if isinstance(error, OSError) else "that a player opens it"
+            raise ValueError(f"cannot read {name} as a video ({error.strerror}); check {cure}") from None
+        try:
+            self.stream = stream = self._main_stream(name)
+            check_size((stream.codec_context.width, stream.codec_context.height), name)
+        except ValueError:
+            self.container.close()
             raise
-        return []
+        stream.codec_context.options = limit
+        stream.thread_type = "AUTO"
+        stream.thread_count = min(core_count(), DECODER_THREADS)
+        self._process = os.getpid()
+        forks.watch(self)
 
+    @property
+    def is_avi(self) -> bool:
+        """AVI stores no timestamps: it has a chunk for each tick of its clock, and some are empty."""
+        return self.container.format.name == "avi"
 
-def frame_rate(stream: av.VideoStream) -> float:
-    """A bare stream, which has no timestamps, has only a made-up average."""
-    timeless = stream.container.format.flags & NO_TIMESTAMPS
-    return float((None if timeless else stream.average_rate) or stream.guessed_rate or 30)
+    @property
+    def rate(self) -> float:
+        """Frames a second. A bare stream's average is made up, and an AVI's counts the empty chunks."""
+        no_average = self.container.format.flags & NO_TIMESTAMPS or self.is_avi
+        return float((None if no_average else self.stream.average_rate) or self.stream.guessed_rate or 30)
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether it belongs to the process from which this one was forked."""
+        return self._process != os.getpid()
+
+    def packets(self) -> Iterator[Packet]:
+        """A file's packets, up to its end or to damage that the demuxer cannot pass."""
+        with suppress(av.InvalidDataError):
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
+
+    def decode(self, packet: Packet | None) -> list[av.VideoFrame]:
+        """The frames that `packet` completes, and none if it is damaged. None drains the decoder."""
+        try:
+            return self.stream.codec_context.decode(packet)
+        except av.FFmpegError as error:
+            if isinstance(error, MemoryError):
+                raise
+            return []
+
+    def close(self) -> None:
+        if not self.is_inherited:
+            self.container.close()
+
+    def after_fork(self) -> None:
+        """Leak it. To free it would wait for threads that a child lacks, or end the parent's stream."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
+    def _main_stream(self, name: str) -> av.VideoStream:
+        cover = av.stream.Disposition.attached_pic
+        streams = [s for s in self.container.streams.video if s.codec_context and not s.disposition & cover]
+        if not streams or self.container.format.name == "tty":  # FFmpeg would animate a text file
+            raise ValueError(f"{name} holds no video that can be decoded; check that a player opens it")
+        return max(streams, key=lambda stream: bool(stream.disposition & av.stream.Disposition.default))

@@ -1,17 +1,17 @@
 """Decoding a file from any frame on."""
 
+import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
 
 import av
-from av.container import InputContainer
 
-from keepsight.video.container import Packet, decode, open_container, packets_of
+from keepsight.video import forks
+from keepsight.video.container import Input, Packet
 from keepsight.video.index import NO_FRAME, Entry, Index, signature
 
 Decoded = Generator[tuple[int, av.VideoFrame], None, None]  # with each frame's number
-Opened = tuple[InputContainer, av.VideoStream]
 SEEK_ATTEMPTS = 3
 
 
@@ -20,7 +20,8 @@ class Decoder:
 
     def __init__(self, address: str, name: str, index: Index) -> None:
         self._address, self._name, self._index = address, name, index
-        self._idle: list[Opened] = []
+        self._idle: list[Input] = []
+        self.cursors: set[Cursor] = set()  # those that have the file open
 
     def frames_from(self, start: int) -> Decoded:
         """Every frame that can be decoded, from `start` or before it."""
@@ -34,6 +35,12 @@ class Decoder:
             with closing(self._reaching(wanted, threads=False)) as decoded:
                 yield from ((number, frame) for number, frame in decoded if number >= wanted)
 
+    def close(self) -> None:
+        """Close the file, wherever it is open. A later reading opens it again."""
+        for cursor in self.cursors.copy():
+            cursor.close()
+        self._close_idle()
+
     def _reaching(self, start: int, threads: bool) -> Decoded:
         """Begins at or before `start`: from an earlier keyframe if the nearest proves not to be enough."""
         entry = self._index.entry_before(start)
@@ -46,8 +53,8 @@ class Decoder:
             entry = self._index.entry_before(entry.frame - 1)
 
     def _decode(self, entry: Entry | None, start: int, threads: bool) -> Decoded:
-        container, stream, packets = self._open_at(entry, self._take_idle() if threads else None)
-        codec = stream.codec_context
+        file, packets = self._open_at(entry, self._take_idle() if threads else None)
+        codec = file.stream.codec_context
         if not threads:
             codec.thread_count = 1
         try:
@@ -57,39 +64,35 @@ class Decoder:
                     if codec.name == "h264":  # in HEVC, a "non-reference" frame may still be needed
                         unseen = self._index.frame_of(ordinal) < start - 1
                         codec.skip_frame = "NONREF" if unseen else "DEFAULT"
-                for frame in decode(stream, packet):
+                for frame in file.decode(packet):
                     if frame.pts is not None and (number := self._index.frame_of(frame.pts)) != NO_FRAME:
                         yield number, frame
         finally:
             if threads:  # the next reading reuses this decoder, and with it the memory of its frames
-                self.close()
-                self._idle.append((container, stream))
+                self._close_idle()
+                self._idle.append(file)
             else:
-                container.close()
+                file.close()
 
-    def _open_at(
-        self, entry: Entry | None, idle: Opened | None
-    ) -> tuple[InputContainer, av.VideoStream, Iterator[Packet]]:
-        if entry and (idle or entry.ordinal):
-            idle = container, stream = idle or open_container(self._address, self._name)
-            if packets := self._seek(container, stream, entry):
-                return container, stream, packets
-        if idle:
-            idle[0].close()
-        container, stream = open_container(self._address, self._name)
-        return container, stream, islice(packets_of(container, stream), entry.ordinal if entry else 0, None)
+    def _open_at(self, entry: Entry | None, file: Input | None) -> tuple[Input, Iterator[Packet]]:
+        if entry and (file or entry.ordinal):
+            file = file or Input(self._address, self._name)
+            if packets := self._seek(file, entry):
+                return file, packets
+        if file:
+            file.close()
+        file = Input(self._address, self._name)
+        return file, islice(file.packets(), entry.ordinal if entry else 0, None)
 
-    def _seek(
-        self, container: InputContainer, stream: av.VideoStream, entry: Entry
-    ) -> Iterator[Packet] | None:
+    def _seek(self, file: Input, entry: Entry) -> Iterator[Packet] | None:
         """The packets from `entry` on, or None if seeking cannot find it. Some formats overshoot."""
         aim: Entry | None = entry
         for _ in range(SEEK_ATTEMPTS):
             if aim is None or aim.stamp is None:
                 break
             with suppress(av.FFmpegError):
-                container.seek(aim.stamp, stream=stream)
-                packets = packets_of(container, stream)
+                file.container.seek(aim.stamp, stream=file.stream)
+                packets = file.packets()
                 for packet in packets:
                     if signature(packet) == entry.signature:
                         return chain([packet], packets)
@@ -98,11 +101,45 @@ class Decoder:
             aim = self._index.entry_before(aim.frame - 1)
         return None
 
-    def _take_idle(self) -> Opened | None:
+    def _take_idle(self) -> Input | None:
         with suppress(IndexError):  # a test before the pop would race with other threads
-            return self._idle.pop()
+            while (file := self._idle.pop()).is_inherited:
+                pass
+            return file
         return None
 
+    def _close_idle(self) -> None:
+        while file := self._take_idle():
+            file.close()
+
+
+class Cursor:
+    """One reading of the file. After a close or a fork, it opens the file again and carries on."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+        self._decoded: Decoded | None = None
+        self._lock = threading.Lock()
+        forks.watch(self)
+
+    def advance(self, wanted: int) -> tuple[int, av.VideoFrame] | None:
+        """The next frame that decodes on the way to frame `wanted`, with its number. None at the end."""
+        with self._lock:
+            if self._decoded is None:
+                self._decoded = self._decoder.frames_from(wanted)
+                self._decoder.cursors.add(self)
+            return next(self._decoded, None)
+
     def close(self) -> None:
-        while idle := self._take_idle():
-            idle[0].close()
+        """Does nothing while another thread is decoding with it."""
+        if self._lock.acquire(blocking=False):
+            try:
+                decoded, self._decoded = self._decoded, None
+                self._decoder.cursors.discard(self)
+                if decoded is not None:
+                    decoded.close()
+            finally:
+                self._lock.release()
+
+    def after_fork(self) -> None:
+        self._decoded, self._lock = None, threading.Lock()

@@ -8,40 +8,58 @@ from pathlib import Path
 
 import av
 
-from keepsight.video.decoded import DecodedStill, Display
-from keepsight.video.decoder import Decoder
-from keepsight.video.index import NO_FRAME, Index
-from keepsight.video.source import Frames, Video, VideoFrame, log
+from keepsight.video.color import KNOWN_MATRICES
+from keepsight.video.decoded import DecodedStill, Display, is_yuv_coded
+from keepsight.video.decoder import Cursor, Decoder
+from keepsight.video.index import NO_FRAME, ClockReset, Index
+from keepsight.video.source import Frames, Video, VideoFrame, report
 
 
 class VideoFile(Video):
+    """A file that FFmpeg decodes.
+
+    Args:
+        path: The file.
+        fps: If given, frame n is timed at n / fps seconds, whatever the file says.
+
+    Raises:
+        ValueError: No frame can be decoded.
+    """
+
     path: Path
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, fps: float | None = None) -> None:
         self.path, self.name = path, str(path)
         self.address = f"file:{path.absolute()}"  # or a colon in its name would be taken for a protocol
+        self._fps = fps
         self._reported: set[int] = set()
-        held = ExitStack()
-        weakref.finalize(self, held.close).atexit = False
-        self._index = index = held.enter_context(closing(Index(self.address, self.name)))
-        self._decoder = held.enter_context(closing(Decoder(self.address, self.name, index)))
-        opening = self._decoder.frames_from(0)
-        first = next(opening, None)
-        if first is None:
-            raise ValueError(f"no frame of {self.name} can be decoded; it is damaged or too large")
-        self._first = first[1]
-        self._opening = {0: (first[0], opening)}  # the first reading from frame 0 carries on with it
-        held.callback(self._opening.clear)
-        self._display = Display.of(self._first, index.pixel_aspect, self.name)
+        self._index = index = Index(self.address, self.name, self.problems)
+        self._decoder = Decoder(self.address, self.name, index)
+        weakref.finalize(self, _close, self._decoder, index).atexit = False
+        with ExitStack() as on_error:
+            on_error.callback(self.close)
+            cursor = Cursor(self._decoder)
+            first = cursor.advance(0)
+            if first is None:
+                raise ValueError(f"no frame of {self.name} can be decoded; it is damaged or too large")
+            number, self._first = first
+            self._display = Display.of(self._first, index.pixel_aspect, self.name)
+            on_error.pop_all()
+        self._opening = {0: (number, cursor)}  # the first reading from frame 0 carries on with it
         self.size, self.stretch = self._display.size, self._display.stretch
         self.mirrored = self._display.mirrored
-        self.rate, self.expected_count = index.rate, index.expected_count
+        self.rate, self.expected_count = fps or index.rate, index.expected_count
+        self.own_rate = index.rate  # frames a second, by the file
         self.origin = index.origin  # the first frame's timestamp in the file, in seconds
+        if self._first.colorspace not in KNOWN_MATRICES and is_yuv_coded(self._first):
+            report(self.problems, f"{self.name} has an unusual colour matrix, so its colours may be wrong")
 
     def count(self, limit: int | None = None) -> int:
         return self._index.count(limit)
 
     def time_of(self, index: int) -> float:
+        if self._fps is not None:
+            return index / self._fps
         self._index.count(index + 1)
         return self._index.times[index]
 
@@ -49,23 +67,37 @@ class VideoFile(Video):
         entry = self._index.entry_before(index)
         return entry.frame if entry else 0
 
+    def clock_resets(self) -> list[ClockReset]:
+        """Each place at which the file's timestamps start again. This reads the whole file's packets."""
+        self.count()
+        return self._index.resets
+
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
         """A frame that cannot be decoded keeps its number and time, and repeats the picture before it."""
-        number, decoded = self._opening.pop(start, (NO_FRAME, self._decoder.frames_from(start)))
-        self._opening.clear()  # a reading from elsewhere takes over its decoder
-        with closing(decoded):
+        number, cursor = self._opening.pop(start, (NO_FRAME, Cursor(self._decoder)))
+        if unused := self._opening.pop(0, None):  # a reading from elsewhere takes over its decoder
+            unused[1].close()
+        with closing(cursor):
             latest = earlier = self._first
             for index in count(start) if stop is None else range(start, stop):
                 if self.count(index + 1) <= index:
                     return
                 while number < index:
                     earlier = latest
-                    number, latest = next(decoded, (sys.maxsize, latest))
+                    number, latest = cursor.advance(index) or (sys.maxsize, latest)
                 yield self._placed(index, latest if number == index else earlier, damaged=number != index)
+
+    def close(self) -> None:
+        _close(self._decoder, self._index)
 
     def _placed(self, index: int, frame: av.VideoFrame, damaged: bool) -> VideoFrame:
         if (damaged or frame.is_corrupt) and index not in self._reported:
             if index - 1 not in self._reported:
-                log.warning(f"frame {index} of {self.name} is damaged; carrying on")
+                report(self.problems, f"frame {index} of {self.name} is damaged; carrying on")
             self._reported.add(index)
         return VideoFrame(index, self.time_of(index), DecodedStill(frame, self._display), damaged)
+
+
+def _close(decoder: Decoder, index: Index) -> None:
+    decoder.close()
+    index.close()

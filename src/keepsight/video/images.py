@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from keepsight.features.picture import COLOR_ORDERS, Frame, Pixels, as_picture
 from keepsight.geometry import Box
-from keepsight.video.source import Frames, Source, Still, Video, VideoFrame, between, check_size, log
+from keepsight.video.source import Frames, Source, Still, Video, VideoFrame, between, check_size, report
 
 IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -104,7 +104,7 @@ class ImageFolder(Video):
             return ImageStill(read_image(self.files[index]))
         except (OSError, SyntaxError):  # Pillow raises the latter for a broken PNG
             self._reported.add(index)
-            log.warning(f"frame {index}, {self.files[index]}, is damaged; carrying on")
+            report(self.problems, f"frame {index}, {self.files[index]}, is damaged; carrying on")
             return None
 
 

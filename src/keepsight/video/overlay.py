@@ -1,7 +1,7 @@
 """The overlay video: boxes, ids and confidence, and what each tracker saw."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from keepsight.result import NO_BOX, Heatmap, Insight, TrackResult
 from keepsight.video.canvas import Canvas, Color
 from keepsight.video.source import Source
 from keepsight.video.tracked import TrackedFrame
-from keepsight.video.writer import VideoWriter
+from keepsight.video.writer import VideoEncoder
 
 TARGET_COLORS: list[Color] = [
     (60, 230, 90),
@@ -37,8 +37,9 @@ HEAT_COLORS = np.array([(0, 0, 30), (110, 20, 130), (230, 80, 50), (255, 250, 17
 
 @contextmanager
 def overlay_writer(path: Path, source: Source) -> Iterator[Callable[[TrackedFrame], None]]:
-    with VideoWriter(path, source.rate, sound_from=source, overwrite=True) as writer:
-        yield lambda frame: writer.write(draw(frame), frame.time)
+    """Gives a function that draws and encodes each frame. An interruption leaves a shorter video."""
+    with closing(VideoEncoder(path, source.rate, sound_from=source)) as encoder:
+        yield lambda frame: encoder.write(draw(frame), frame.time)
 
 
 def draw(frame: TrackedFrame) -> Canvas:

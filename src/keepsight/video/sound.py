@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from math import isclose
 
 import av
 from av.container import OutputContainer
@@ -11,37 +12,43 @@ from keepsight.video.container import Packet
 from keepsight.video.file import VideoFile
 from keepsight.video.source import log
 
-BROWSER_CODECS = ("aac", "mp3")  # copied as they are; any other becomes AAC
 AAC_RATE = 48_000
+AAC_TICK = Fraction(1, AAC_RATE)  # seconds
+LEAST_MP3_RATE = 16_000  # Hz; MP4 has no place for a lower one
+JITTER = 0.1  # seconds by which a timestamp may step back without the clock having been reset
 
 
 class Sound:
-    """The first sound track of `video`, if it has one, from `start` seconds after its first frame."""
+    """The first sound track of `video`, if it has one, from `start` seconds after its first frame.
+
+    AAC and MP3, which browsers play, are copied where MP4 can hold them. Anything else becomes AAC.
+    """
 
     def __init__(self, video: VideoFile, output: OutputContainer, start: float) -> None:
         self._input = av.open(video.address, metadata_errors="replace")
-        self._output, self._start = output, video.origin + start
+        self._video, self._output, self._start = video, output, start
         self._packets: Iterator[Packet] = iter(())
         self._next: Packet | None = None
         self._latest = -1.0  # seconds
+        if not self._input.streams.audio:
+            return
         source = next((stream for stream in self._input.streams.audio if stream.codec_context), None)
         if source is None:
-            if self._input.streams.audio:
-                log.warning(f"the sound of {video.name} cannot be decoded, so the overlay is silent")
-            return
-        # MP4 needs AAC's header up front, and a broadcast stream has none.
-        if source.codec.canonical_name in BROWSER_CODECS and (
-            source.codec_context.extradata or source.codec.canonical_name == "mp3"
-        ):
+            log.warning(f"the sound of {video.name} cannot be decoded, so the overlay is silent")
+        elif not isclose(video.rate, video.own_rate, rel_tol=1e-4):
+            log.warning(
+                f"the sound of {video.name} does not fit another frame rate, so the overlay is silent"
+            )
+        elif _can_be_copied(source):
             self._stream = output.add_stream_from_template(source)
             self._packets = self._shifted(source)
         else:
-            self._stream = output.add_stream(
-                "aac", AAC_RATE, layout="mono" if source.channels == 1 else "stereo"
-            )
+            layout = "mono" if source.channels == 1 else "stereo"
+            self._stream = output.add_stream("aac", AAC_RATE, layout=layout)
             self._packets = self._encoded(source)
 
     def copy_until(self, seconds: float) -> None:
+        """Write the sound up to that time in the output."""
         while packet := self._next or next(self._packets, None):
             time = float((packet.pts or 0) * packet.time_base)
             self._next = packet if time >= seconds else None
@@ -56,17 +63,42 @@ class Sound:
 
     def _shifted(self, source: av.AudioStream) -> Iterator[Packet]:
         """Packets timed from the overlay's start, with a little before it to prime the decoder."""
+        origin, previous = self._video.origin, None
         with suppress(av.InvalidDataError):
             for packet in self._input.demux(source):
-                if packet.size and packet.pts is not None:
-                    packet.pts = packet.dts = packet.pts - round(self._start / packet.time_base)
-                    if packet.pts * packet.time_base > -0.05:
-                        yield packet
+                if not packet.size or packet.pts is None:
+                    continue
+                if previous is not None and (previous - packet.pts) * packet.time_base > JITTER:
+                    origin = self._origin_near(packet.pos or 0, origin)
+                previous = packet.pts
+                packet.pts = packet.dts = packet.pts - round((origin + self._start) / packet.time_base)
+                if packet.pts * packet.time_base > -0.05:
+                    yield packet
+
+    def _origin_near(self, position: int, default: float) -> float:
+        """When the sound's clock is reset, it moves by as much as the picture's does there."""
+        resets = self._video.clock_resets()
+        return min(resets, key=lambda reset: abs(reset.position - position)).origin if resets else default
 
     def _encoded(self, source: av.AudioStream) -> Iterator[Packet]:
-        self._stream.codec_context.time_base = Fraction(1, AAC_RATE)
+        """Joined recordings may differ in sample rate and channels, and a resampler takes only one kind."""
+        self._stream.codec_context.time_base = AAC_TICK
+        kind = None
         for packet in self._shifted(source):
             with suppress(av.InvalidDataError):
                 for frame in source.decode(packet):
-                    yield from self._stream.encode(frame)
+                    if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                        resampler = av.AudioResampler("fltp", self._stream.layout, AAC_RATE)
+                    for resampled in resampler.resample(frame):
+                        # The encoder reads every timestamp by its first frame's clock.
+                        resampled.pts = round((resampled.time or 0) / AAC_TICK)
+                        resampled.time_base = AAC_TICK
+                        yield from self._stream.encode(resampled)
         yield from self._stream.encode(None)
+
+
+def _can_be_copied(source: av.AudioStream) -> bool:
+    """MP4 needs AAC's header up front, and a broadcast stream has none."""
+    if source.codec.canonical_name == "mp3":
+        return source.sample_rate >= LEAST_MP3_RATE
+    return source.codec.canonical_name == "aac" and bool(source.codec_context.extradata)

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +28,8 @@ class Still(Picture):
 
 @dataclass(frozen=True, slots=True)
 class VideoFrame:
+    """A picture and its place in a video."""
+
     index: int  # from 0
     time: float  # seconds from the first frame
     picture: Still
@@ -37,7 +40,7 @@ Frames = Generator[VideoFrame, None, None]
 
 
 class Source(ABC):
-    """Frames in order. `size` is (width, height) as a player shows them."""
+    """Frames in order. `size` is (width, height) as a player shows them. A `with` block closes it."""
 
     name: str
     size: tuple[int, int]
@@ -52,13 +55,18 @@ class Source(ABC):
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
         """Frames from `start` up to, but not including, `stop`."""
 
+    @cached_property
+    def problems(self) -> list[str]:
+        """The warnings logged so far, such as that a frame is damaged or that the file is cut short."""
+        return []
+
     @property
     def inputs(self) -> list[Path]:
         """What an output must never replace."""
         return [self.path] if self.path else []
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing open)
-        """Release the camera, connection or file."""
+        """Release the camera, connection or file. A `Video` opens its file again if it is read later."""
 
     def __enter__(self) -> Self:
         return self
@@ -81,6 +89,7 @@ class Video(Source):
         return True  # without counting
 
     def time_of(self, index: int) -> float:
+        """When that frame is shown, in seconds from the first."""
         return index / self.rate
 
     def index_at(self, seconds: float) -> int:
@@ -93,10 +102,12 @@ class Video(Source):
         return bisect_right(range(count), seconds, key=self.time_of) - 1
 
     def check_index(self, index: int) -> None:
+        """Raises a ValueError if there is no such frame."""
         if index < 0 or self.count(index + 1) <= index:
             raise ValueError(f"{self.name} has no frame {index}; its frames are 0 to {len(self) - 1}")
 
     def frame(self, index: int) -> VideoFrame:
+        """One frame, counted from 0. Raises a ValueError if there is no such frame."""
         self.check_index(index)
         with closing(self.frames(index, index + 1)) as frames:
             return next(frames)
@@ -126,6 +137,7 @@ class Reader:
         self._latest: VideoFrame | None = None
 
     def read(self, index: int) -> VideoFrame:
+        """The same as `Video.frame`."""
         self._video.check_index(index)
         frame, self._latest = self._latest, None  # stays None if decoding fails
         if not (self._frames and frame and self._video.entry_before(index) - 1 <= frame.index <= index):
@@ -143,7 +155,14 @@ class Reader:
         self._frames = self._latest = None
 
 
+def report(problems: list[str], message: str) -> None:
+    """Log a warning, and add it to a source's `problems`."""
+    problems.append(message)
+    log.warning(message)
+
+
 def check_size(size: tuple[int, int], name: str) -> tuple[int, int]:
+    """`size`, as (width, height), if a frame may be that large. Raises a ValueError if not."""
     if max(size) > LONGEST_SIDE or size[0] * size[1] > MOST_PIXELS:
         raise ValueError(
             f"{name} is {size[0]} x {size[1]}; the limit is {LONGEST_SIDE} pixels a side "

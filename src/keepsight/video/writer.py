@@ -3,12 +3,12 @@
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import av
 
 from keepsight.features.picture import Frame
-from keepsight.files import AnyPath, check_output
+from keepsight.files import AnyPath, OutputFile, uninterrupted
 from keepsight.parallel import core_count
 from keepsight.video import VIDEO_SUFFIXES
 from keepsight.video.canvas import Canvas
@@ -23,27 +23,32 @@ CLOCK = Fraction(1, 90_000)  # seconds
 ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "22", "x264-params": "bframes=0:deblock=0,0"}
 
 
-class VideoWriter:
-    """A context manager. If the block is interrupted, the frames written so far stay playable.
+class VideoEncoder:
+    """Encodes frames straight into a file. Closing it finishes a playable video of those given so far.
 
     An odd width or height grows by one pixel, as browsers' H.264 requires.
+
+    Args:
+        path: The file. Its suffix, one of `VIDEO_SUFFIXES`, chooses the container.
+        rate: Frames a second.
+        sound_from: A source whose sound to carry over, if it is a video file that has any.
     """
 
-    def __init__(
-        self, path: AnyPath, rate: float = 30.0, *, sound_from: Source | None = None, overwrite: bool = False
-    ) -> None:
-        if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
-            raise ValueError(f"a video cannot be named {path}; end it with {', '.join(VIDEO_SUFFIXES)}")
-        self._path = check_output(path, overwrite, () if sound_from is None else sound_from.inputs)
-        self._rate, self._source = rate, sound_from
+    def __init__(self, path: Path, rate: float, sound_from: Source | None = None) -> None:
+        self._path, self._rate, self._source = path, rate, sound_from
         self._resources = ExitStack()
         self._stream: av.VideoStream | None = None
         self._sound: Sound | None = None
         self._held: Packet | None = None
+        self._failure: av.FFmpegError | None = None
         self._start, self._count, self._latest = 0.0, 0, -1
 
     def write(self, image: Frame | Canvas, time: float | None = None) -> None:
-        """An RGB image, shown at `time` in seconds, or else at the writer's rate."""
+        """Add an RGB image, shown at `time` in seconds, or else at the encoder's rate.
+
+        Raises:
+            OSError: The file cannot be written, as on a full disk.
+        """
         frame = (image if isinstance(image, Canvas) else Canvas(ImageStill(image))).frame
         time = self._count / self._rate if time is None else time
         if self._stream is None:
@@ -54,24 +59,21 @@ class VideoWriter:
         frame.pts, frame.time_base = self._latest, CLOCK
         self._encode(self._stream, frame)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self._resources:
-            if self._stream is not None:
-                self._encode(self._stream, None)
+    def close(self) -> None:
+        """Finish the file. Raises an OSError if that fails, or if a write did."""
+        with uninterrupted(), self._resources:
+            stream, self._stream = self._stream, None
+            if stream is not None:
+                self._encode(stream, None)
 
     def _open(self, first: av.VideoFrame) -> av.VideoStream:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
         kind = {".mkv": "matroska", ".mov": "mov"}.get(self._path.suffix.lower(), "mp4")
         options = {} if kind == "matroska" else {"movflags": "faststart"}
         self._container = self._resources.enter_context(
             av.open(f"file:{self._path.absolute()}", "w", kind, container_options=options)
         )
-        stream = self._container.add_stream(
-            "h264", Fraction(self._rate).limit_denominator(1001), ENCODER_OPTIONS
-        )
+        rate = Fraction(max(self._rate, 0.001)).limit_denominator(1001)
+        stream = self._container.add_stream("h264", rate, ENCODER_OPTIONS)
         stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
         stream.time_base = stream.codec_context.time_base = CLOCK
         stream.thread_type, stream.thread_count = "FRAME", min(core_count(), 2 * DECODER_THREADS)
@@ -83,11 +85,17 @@ class VideoWriter:
         return stream
 
     def _encode(self, stream: av.VideoStream, frame: av.VideoFrame | None) -> None:
-        for packet in stream.encode(frame):
-            self._release(packet.pts)
-            self._held = packet
-        if frame is None:
-            self._release(None)
+        if self._failure is not None:  # FFmpeg crashes if it is given a packet after its header failed
+            raise self._failure
+        try:
+            for packet in stream.encode(frame):
+                self._release(packet.pts)
+                self._held = packet
+            if frame is None:
+                self._release(None)
+        except av.FFmpegError as error:
+            self._failure = error
+            raise
 
     def _release(self, until: int | None) -> None:
         """Write the packet that was held back, to last `until` the next, and the sound that goes with it."""
@@ -100,3 +108,33 @@ class VideoWriter:
         self._container.mux(packet)
         if self._sound is not None:
             self._sound.copy_until(ends)
+
+
+class VideoWriter:
+    """A context manager that gives a `VideoEncoder`. The video appears at `path` only once it is whole.
+
+    Args:
+        path: The file, ending in one of `VIDEO_SUFFIXES`.
+        rate: Frames a second.
+        sound_from: A source whose sound to carry over. It is never replaced.
+        overwrite: Whether a file that exists may be replaced.
+
+    Raises:
+        ValueError: `path` has another suffix, or writing there would lose something.
+    """
+
+    def __init__(
+        self, path: AnyPath, rate: float = 30.0, *, sound_from: Source | None = None, overwrite: bool = False
+    ) -> None:
+        if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
+            raise ValueError(f"a video cannot be named {path}; end it with {', '.join(VIDEO_SUFFIXES)}")
+        self._output = OutputFile(path, overwrite, () if sound_from is None else sound_from.inputs)
+        self._rate, self._source = rate, sound_from
+        self._resources = ExitStack()
+
+    def __enter__(self) -> VideoEncoder:
+        draft = self._resources.enter_context(self._output).draft
+        return self._resources.enter_context(closing(VideoEncoder(draft, self._rate, self._source)))
+
+    def __exit__(self, *exception: Any) -> None:
+        self._resources.__exit__(*exception)
