@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from math import isclose
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from keepsight.video.source import VideoFrame as VideoFrame
 
 AnySource = Source | AnyPath | int | Iterable[Frame]
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")  # that can be written
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # either byte order; classic and BigTIFF
 DEFAULT_RATE = 30.0  # frames a second, for pictures that carry no times
 DEFAULT_TIMEOUT = 10.0  # seconds of silence after which a stream counts as dead
 
@@ -83,15 +85,9 @@ def open_video(source: AnySource, *, fps: float | None = None, color: str = "rgb
 
 def _open_named(source: AnyPath, fps: float | None, timeout: float) -> Source:
     name, path = os.fspath(source), expand(source)
+    if name and source != "-" and (path.is_dir() or path.is_file()):
+        return _open_stored(path, fps)
     is_address = source == "-" or re.match(r"camera:\d+$|[a-zA-Z][\w+.-]+://", name)
-    if name and source != "-" and path.is_dir():
-        from keepsight.video.images import ImageFolder
-
-        return ImageFolder(path, fps or DEFAULT_RATE)
-    if source != "-" and path.is_file():
-        from keepsight.video.file import VideoFile
-
-        return VideoFile(path, fps)
     if name and (is_address or path.exists()):
         from keepsight.video.live import Stream
 
@@ -99,3 +95,23 @@ def _open_named(source: AnyPath, fps: float | None, timeout: float) -> Source:
     raise ValueError(
         f"there is no video at {name!r}; expected a file, a folder of images, a stream's URL or camera:0"
     )
+
+
+def _open_stored(path: Path, fps: float | None) -> Video:
+    if path.is_dir() or is_tiff(path):
+        from keepsight.video.images import ImageFolder, TiffStack
+
+        return (ImageFolder if path.is_dir() else TiffStack)(path, fps or DEFAULT_RATE)
+
+    from keepsight.video.file import VideoFile
+
+    return VideoFile(path, fps)
+
+
+def is_tiff(path: Path) -> bool:
+    """Whether the file begins as a TIFF does, whatever its name. False if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return file.read(4) in TIFF_SIGNATURES
+    except OSError:
+        return False

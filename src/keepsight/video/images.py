@@ -1,6 +1,7 @@
-"""Videos made of separate images: a folder, a sequence, or an iterable that is read once."""
+"""Videos made of separate images: a folder, a TIFF stack, a sequence, or an iterable that is read once."""
 
-import re
+import weakref
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -8,16 +9,27 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from keepsight.features.picture import COLOR_ORDERS, Frame, Pixels, as_picture
+from keepsight.files import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from keepsight.geometry import Box
-from keepsight.video.source import Frames, Source, Still, Video, VideoFrame, between, check_size, report
-
-IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+from keepsight.video.image_files import image_files, read_image
+from keepsight.video.source import (
+    DamagedImageError,
+    Frames,
+    Source,
+    Still,
+    Video,
+    VideoFrame,
+    between,
+    report,
+)
 
 
 class ImageStill(Still):
+    """A NumPy or PIL image; `color` is an array's channel order."""
+
     def __init__(self, image: Frame, color: str = "rgb") -> None:
         self._image, self._color = image, color
         self._picture = as_picture(image, color)
@@ -36,6 +48,8 @@ class ImageStill(Still):
 
 
 class ImageSequence(Video):
+    """A list or an array of images, `rate` a second."""
+
     name = "the list of images"
 
     def __init__(self, images: Sequence[Frame] | NDArray[Any], rate: float, color: str = "rgb") -> None:
@@ -54,6 +68,8 @@ class ImageSequence(Video):
 
 
 class ImageStream(Source):
+    """An iterable of images that is read once, `rate` a second."""
+
     name = "the stream of images"
 
     def __init__(self, images: Iterable[Frame], rate: float, color: str = "rgb") -> None:
@@ -69,18 +85,50 @@ class ImageStream(Source):
         return between((_frame(self, n, still, f"frame {n}") for n, still in self._stills), start, stop)
 
 
-class ImageFolder(Video):
+class _StoredImages(Video):
+    """Images that are decoded one at a time. A damaged one keeps its number, and repeats the one before."""
+
+    def __init__(self, path: Path, rate: float, count: int) -> None:
+        self.path, self.name, self.rate = path, str(path), rate
+        self.expected_count = self._count = count
+        self._reported: set[int] = set()
+        first = next(filter(None, map(self._load, range(count))), None)
+        if first is None:
+            raise ValueError(f"{path} holds no readable images; expected files such as 0001.jpg or img1.png")
+        self._first, self.size = first, first.size
+
+    def count(self, limit: int | None = None) -> int:
+        return self._count if limit is None else min(limit, self._count)
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Frames:
+        for index in range(start, self.count(stop)):
+            still = self._load(index)
+            shown = still or next(filter(None, map(self._load, range(index - 1, -1, -1))), self._first)
+            yield _frame(self, index, shown, self._name_of(index), damaged=still is None)
+
+    @abstractmethod
+    def _read(self, index: int) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def _name_of(self, index: int) -> str: ...
+
+    def _load(self, index: int) -> Still | None:
+        if index in self._reported:
+            return None
+        try:
+            return ImageStill(self._read(index))
+        except DamagedImageError:
+            self._reported.add(index)
+            report(self.problems, f"frame {index}, {self._name_of(index)}, is damaged; carrying on")
+            return None
+
+
+class ImageFolder(_StoredImages):
     """A folder's images in natural order, so that img2 comes before img10, turned as their EXIF says."""
 
     def __init__(self, path: Path, rate: float) -> None:
-        self.path, self.name, self.rate = path, str(path), rate
-        images = (p for p in path.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES and p.name[0] != ".")
-        self.files = sorted((file for file in images if file.is_file()), key=_natural_order)
-        self._reported: set[int] = set()
-        first = next(filter(None, map(self._load, range(len(self.files)))), None)
-        if first is None:
-            raise ValueError(f"{path} holds no readable images; expected files such as 0001.jpg or img1.png")
-        self._first, self.size, self.expected_count = first, first.size, len(self.files)
+        self.files = image_files(path)
+        super().__init__(path, rate, len(self.files))
 
     @property
     def inputs(self) -> list[Path]:
@@ -88,35 +136,38 @@ class ImageFolder(Video):
         # An export of frames to the folder above would replace these.
         return [folder, *self.files, *([folder.parent] if folder.name == "images" else [])]
 
-    def count(self, limit: int | None = None) -> int:
-        return len(self.files) if limit is None else min(limit, len(self.files))
+    def _read(self, index: int) -> NDArray[Any]:
+        return read_image(self.files[index])
 
-    def frames(self, start: int = 0, stop: int | None = None) -> Frames:
-        for index in range(start, self.count(stop)):
-            still = self._load(index)
-            shown = still or next(filter(None, map(self._load, range(index - 1, -1, -1))), self._first)
-            yield _frame(self, index, shown, str(self.files[index]), damaged=still is None)
-
-    def _load(self, index: int) -> Still | None:
-        if index in self._reported:
-            return None
-        try:
-            return ImageStill(read_image(self.files[index]))
-        except (OSError, SyntaxError):  # Pillow raises the latter for a broken PNG
-            self._reported.add(index)
-            report(self.problems, f"frame {index}, {self.files[index]}, is damaged; carrying on")
-            return None
+    def _name_of(self, index: int) -> str:
+        return str(self.files[index])
 
 
-def read_image(path: Path) -> NDArray[Any]:
-    try:
-        with Image.open(path) as image:
-            check_size(image.size, str(path))
-            ImageOps.exif_transpose(image, in_place=True)
-            as_it_is = image.mode == "RGB" or image.getbands() in (("I",), ("F",))
-            return np.asarray(image if as_it_is else image.convert("RGB"))
-    except Image.DecompressionBombError:
-        raise ValueError(f"{path} has more pixels than the limit; scale it down") from None
+class TiffStack(_StoredImages):
+    """A TIFF file's pages as frames."""
+
+    def __init__(self, path: Path, rate: float) -> None:
+        from keepsight.video.tiff import TiffFrames
+
+        self._frames = frames = TiffFrames(path)
+        weakref.finalize(self, frames.close).atexit = False
+        if frames.is_cut_short:
+            report(self.problems, f"{path} ends after frame {frames.count - 1}; it may be cut short")
+        if frames.left_out:
+            report(
+                self.problems,
+                f"pages of another size than the first are left out: {frames.left_out} in {path}",
+            )
+        super().__init__(path, rate, frames.count)
+
+    def close(self) -> None:
+        self._frames.close()
+
+    def _read(self, index: int) -> NDArray[Any]:
+        return self._frames.read(index)
+
+    def _name_of(self, index: int) -> str:
+        return f"in {self.name}"
 
 
 def _frame(source: Source, index: int, still: Still, name: str, damaged: bool = False) -> VideoFrame:
@@ -130,8 +181,3 @@ def _checked_color(color: str) -> str:
     if color not in COLOR_ORDERS:
         raise ValueError(f"unknown color order {color!r}; expected 'rgb' or 'bgr'")
     return color
-
-
-def _natural_order(path: Path) -> tuple[list[Any], str]:
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name

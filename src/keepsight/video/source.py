@@ -18,6 +18,10 @@ REWIND_BYTES = 100 * 2**20  # decoded frames held at once when reading backwards
 log = logging.getLogger("keepsight")
 
 
+class DamagedImageError(ValueError):
+    """An image file, or one page of it, cannot be decoded."""
+
+
 class Still(Picture):
     """A picture that can also be shown whole."""
 
