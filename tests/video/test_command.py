@@ -12,7 +12,7 @@ from PIL import Image
 
 from keepsight.cli import video_options
 from keepsight.outputs.exports import FORMATS
-from keepsight.video.overlay import ROLE_COLORS
+from keepsight.outputs.overlay import ROLE_COLORS
 
 BOX = "10,30,20,16"
 

@@ -15,7 +15,7 @@ from pycocotools.coco import COCO
 import keepsight
 from keepsight import Box, TrackResult
 from keepsight.formats.benchmark import START, read_regions
-from keepsight.video.overlay import LOST_COLOR, TARGET_COLORS
+from keepsight.outputs.overlay import LOST_COLOR, TARGET_COLORS
 
 LABEL = '=1+1 <a href="x">&é\\ $_$: #no'
 LOST = range(8, 13)

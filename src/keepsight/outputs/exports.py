@@ -72,7 +72,9 @@ def _benchmark_writer(
 
 def _lazy(name: str) -> Writer:
     """Drawing libraries are slow to import, and most runs need none."""
-    return lambda *arguments: getattr(import_module(f"keepsight.video.{name}"), f"{name}_writer")(*arguments)
+    return lambda *arguments: getattr(import_module(f"keepsight.outputs.{name}"), f"{name}_writer")(
+        *arguments
+    )
 
 
 FORMATS = {

@@ -1,22 +1,22 @@
 """Drawing on a frame's YUV planes, so that only the pixels drawn on are ever converted."""
 
-from contextlib import suppress
 from functools import lru_cache
+from itertools import accumulate
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from keepsight.features.picture import Pixels
 from keepsight.geometry import Box
 from keepsight.video.color import BT709, yuv_to_rgb
 from keepsight.video.decoded import DecodedStill, plane_pixels
+from keepsight.video.fonts import font, font_runs
 from keepsight.video.source import Still
 
 Color = tuple[int, int, int]
-SYSTEM_FONTS = "Arial Unicode.ttf", "msyh.ttc", "DejaVuSans.ttf", "NotoSans-Regular.ttf", "arial.ttf"
 
 
 class Canvas:
@@ -80,20 +80,15 @@ class Canvas:
         return plate
 
 
-@lru_cache(maxsize=16)
-def font(height: int, beyond_ascii: bool = False) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """Pillow's own font has no accents, so other text takes one of the system's."""
-    for name in SYSTEM_FONTS if beyond_ascii else ():
-        with suppress(OSError):
-            return ImageFont.truetype(name, height)
-    return ImageFont.load_default(height)
-
-
 @lru_cache(maxsize=512)
 def _lettering(text: str, height: int) -> NDArray[np.float32]:
-    margin, face = height // 4, font(height, not text.isascii())
-    image = Image.new("L", (round(face.getlength(text)) + 2 * margin, height + margin))
-    ImageDraw.Draw(image).text((margin, 0), text, 255, face)
+    """(rows, columns) ink in 0..1, with a margin."""
+    runs = [(run, font(height, file)) for run, file in font_runs(text)]
+    margin = height // 4
+    *lefts, right = accumulate((face.getlength(run) for run, face in runs), initial=margin)
+    image = Image.new("L", (round(right) + margin, height + margin))
+    for left, (run, face) in zip(lefts, runs, strict=True):
+        ImageDraw.Draw(image).text((left, height), run, 255, face, anchor="ls")  # on one baseline
     return np.asarray(np.asarray(image) / 255, np.float32)
 
 

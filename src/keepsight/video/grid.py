@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PIL import Image, ImageDraw
 
 from keepsight.geometry import Box
-from keepsight.video.canvas import font
+from keepsight.video.fonts import font
 from keepsight.video.source import Still
 
 LEAST_WIDTH = 960  # pixels; a smaller picture is enlarged, and the labels still give its own coordinates
@@ -14,6 +14,7 @@ MOST_LINES = 22
 
 
 def with_grid(picture: Still, boxes: Iterable[Box] = ()) -> Image.Image:
+    """The picture, enlarged if it is small, under a grid labelled in its own pixels, and `boxes`."""
     width, height = picture.size
     zoom = max(1, -(-LEAST_WIDTH // max(picture.size)))
     step = next(step for step in STEPS if max(picture.size) <= step * MOST_LINES)

@@ -1,6 +1,5 @@
 """A chart of each target's path and confidence."""
 
-import warnings
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -10,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.text import Text
 
-from keepsight.files import atomic
+from keepsight.video.fonts import font_runs
 from keepsight.video.source import Source
 from keepsight.video.tracked import TrackedFrame
 
@@ -20,6 +21,7 @@ LONGEST_LEGEND = 12
 
 @contextmanager
 def plot_writer(path: Path, source: Source) -> Iterator[Callable[[TrackedFrame], None]]:
+    """Gives a function that takes each frame. The chart of those is saved when the block ends."""
     tracks: defaultdict[str, array[float]] = defaultdict(lambda: array("f"))  # time, x, y, confidence
 
     def add(frame: TrackedFrame) -> None:
@@ -30,12 +32,11 @@ def plot_writer(path: Path, source: Source) -> Iterator[Callable[[TrackedFrame],
     try:
         yield add
     finally:
-        with atomic(path) as draft, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            chart(tracks, source.size).savefig(draft, dpi=120)
+        chart(tracks, source.size).savefig(path, dpi=120)
 
 
 def chart(tracks: Mapping[str, "array[float]"], size: tuple[int, int]) -> Figure:
+    """`tracks` holds each name's time, x, y and confidence, frame after frame; `size` is the video's."""
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     where, how_sure = figure.subplots(1, 2)
     for name, values in tracks.items():
@@ -52,5 +53,16 @@ def chart(tracks: Mapping[str, "array[float]"], size: tuple[int, int]) -> Figure
     how_sure.set(title="Confidence, shaded where lost", xlabel="time (s)", ylim=(0, 1.02))
     if 0 < len(tracks) <= LONGEST_LEGEND:
         for text in where.legend().get_texts():
-            text.set_parse_math(False)  # a label may hold dollar signs
+            _draw_as_typed(text)
     return figure
+
+
+def _draw_as_typed(text: Text) -> None:
+    """A label may hold dollar signs, or a script that Matplotlib's own font lacks."""
+    runs = font_runs(text.get_text())
+    families = list(text.get_fontfamily())
+    for file in filter(None, dict.fromkeys(file for _, file in runs)):
+        families.append(FontProperties(fname=file).get_name())
+        if families[-1] not in fontManager.get_font_names():  # it was installed since Matplotlib last looked
+            fontManager.addfont(file)
+    text.set(text="".join(run for run, _ in runs), fontfamily=families, parse_math=False)

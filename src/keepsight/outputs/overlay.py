@@ -43,6 +43,7 @@ def overlay_writer(path: Path, source: Source) -> Iterator[Callable[[TrackedFram
 
 
 def draw(frame: TrackedFrame) -> Canvas:
+    """The frame's picture, with its results and insights drawn in."""
     canvas = Canvas(frame.shown)
     unit = max(1, round(min(canvas.size) / 360))  # pixels; lines and text grow with the picture
     for insight in frame.insights.values():
