@@ -1,10 +1,9 @@
 import json
 import shutil
+import sys
 from dataclasses import replace
 from functools import partial
-from html.parser import HTMLParser
 from types import SimpleNamespace
-from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -14,8 +13,10 @@ from threadpoolctl import threadpool_info
 
 from keepsight.cli.main import main
 from keepsight.evaluation import (
+    Entry,
     IncompleteError,
     TrackerSpec,
+    entry,
     evaluate,
     evaluate_all,
     load,
@@ -23,7 +24,6 @@ from keepsight.evaluation import (
     score,
     specs,
     tracker_spec,
-    write_report,
 )
 from keepsight.features.model import EMBEDDED, Model
 from keepsight.formats.benchmark import NOWHERE
@@ -182,6 +182,8 @@ def test_missing_short_and_mismatched_results_are_reported(otb, tmp_path):
     result = score("t", otb)
     assert "8 rows, but a has 9 frames" in result.left_out["a"] and "missing" in result.left_out["b"]
     assert result["ao"] == 1
+    toy.write_rows(tmp_path / "t/a.txt", toy.moving(10))
+    assert "10 rows, but a has 9 frames" in score("t", otb).left_out["a"]
     assert "without resets" in score("t", otb, protocol="resets").left_out["c"]
     toy.write_rows(tmp_path / "t/C.txt", [1, toy.moving(1)[0], 2, 0, 0])
     assert "with resets" in score("t", otb).left_out["c"]
@@ -197,6 +199,13 @@ def test_missing_short_and_mismatched_results_are_reported(otb, tmp_path):
         ("--tracker kcf --subset z", "otb2013"),
         ("--tracker kcf --workers 0", "workers is 0"),
         ("--tracker kcf --report set", "--overwrite"),
+        ("--tracker hybird:accurate", "No module named 'hybird'"),
+        ("--tracker evaluation.toy:Missing", "no attribute 'Missing'"),
+        ("--tracker src/mine.py:Mine", "use mine:Mine"),
+        ("--tracker pathlib:Path", "init(frame, box)"),
+        ("--tracker kcf --repetitions 0", "repetitions is 0"),
+        ("--tracker kcf --seed -1", "seed is -1"),
+        ("--tracker kcf --recovery-from 5", "long-term"),
         ("--results nowhere", "holds no results"),
     ],
 )
@@ -206,21 +215,28 @@ def test_bad_options_get_one_line(otb, capsys, words, message):
     assert message in err and err.count("\n") == 1
 
 
-@pytest.mark.parametrize(
-    ("layout", "plots"),
-    [(0, "normalised precision success"), (1, "accuracy-robustness eao"), (2, "precision-recall")],
-)
-def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path, layout, plots):
-    root = list(LAYOUTS.values())[layout](tmp_path / "set", **{"b&lt;c": toy.moving(14)})
-    odd = "_<script>$\\x$</script> 追"
-    page = write_report(evaluate_all({odd: toy.Exact(), "still": toy.Still()}, root), tmp_path / "report")
-    tags, texts = [], []
-    parser = HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
-    parser.handle_data = texts.append
-    parser.feed(page.read_text("utf-8"))
-    assert {odd, "b&lt;c", "Differences"} <= set(texts) and "script" not in dict(tags)
-    files = list(page.parent.glob("*.svg"))
-    assert {file.stem for file in files} == {*plots.split(), "speed", "calibration"}
-    assert [details["src"][:5] for tag, details in tags if tag == "img"] == ["data:"] * len(files)
-    assert all(odd in "".join(ElementTree.parse(file).getroot().itertext()) for file in files)
+def test_the_command_imports_a_users_tracker_from_the_current_folder(otb, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    (otb.parent / "my_tracker.py").write_text("from evaluation.toy import Exact\nclass Still(Exact): ...")
+    words = "eval set --tracker my_tracker:Still --tracker evaluation.toy:Still --workers 2 --json"
+    assert main(words.split()) == 0
+    mine, still = json.loads(capsys.readouterr().out)
+    assert (mine["name"], still["name"]) == ("my_tracker:Still", "evaluation.toy:Still")
+    assert mine["ao"] == 1 > still["ao"] and mine["timing"] == "parallel"
+
+
+def test_a_tracker_that_cannot_be_made_costs_no_other_result(otb):
+    unmade, exact = evaluate_all({"unmade": lambda: 1 / 0, "exact": toy.Exact}, otb)
+    assert unmade.left_out["a"].startswith("ZeroDivisionError") and exact["ao"] == 1 and not exact.left_out
+
+
+def test_an_unwritable_output_is_refused_before_any_run(otb):
+    calls = []
+    with pytest.raises(ValueError, match="no folder"):
+        evaluate(counted(calls), otb, output="set/a/groundtruth_rect.txt")
+    assert not calls
+
+
+def test_entry_and_its_class_still_make_specs(otb):
+    assert entry("kcf", label="mine").key == tracker_spec("kcf").key
+    assert evaluate(Entry("exact", toy.Exact, "1"), otb)["ao"] == 1

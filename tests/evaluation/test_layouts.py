@@ -13,6 +13,12 @@ from keepsight.formats.benchmark import FAILURE, NOWHERE, START, read_regions, r
 CLEAN = "10.5,20,30,40\n11,21.25,30,40\n"
 
 
+class Reddest(toy.Exact):
+    def update(self, frame):
+        red = frame[..., 0].astype(int) - frame[..., 1:].max(-1) > 100
+        return super().update(255 * red[..., None])
+
+
 def first_images(dataset):
     return {sequence.name: (int(sequence.frames.paths[0].stem), len(sequence)) for sequence in dataset}
 
@@ -157,7 +163,9 @@ def test_own_video(tmp_path):
     with pytest.raises(ValueError, match="--truth"):
         load(video)
     toy.write_rows(tmp_path / "clip.txt", boxes)
-    assert evaluate(toy.Still, video)["precision"] == 1 and load(tmp_path)["clip"].truth == boxes
+    assert load(tmp_path)["clip"].truth == boxes
+    followed = evaluate(Reddest, video).runs["clip"][0].boxes
+    np.testing.assert_allclose(followed[:, :2], np.array(boxes)[:, :2], atol=1)
 
     rows = [(index, *box, int(index != 5)) for index, box in enumerate(boxes)]
     table = toy.write_rows(tmp_path / "labels.csv", ["frame,x,y,width,height,present", *rows])

@@ -67,6 +67,23 @@ def test_got10k_clips_boxes_and_drops_covered_frames(tmp_path):
     assert score(tmp_path / "t", tmp_path / "got")["ao"] == 0.5  # repetitions are averaged
 
 
+def test_lasot_is_scored_as_its_toolkit_does(tmp_path):
+    folder = toy.vot(tmp_path / "set/monkey", tuple, "img", **{"monkey-17": [BOX] * 5}) / "monkey-17"
+    toy.write_images(folder / "img", [BOX] * 2, first=6)
+    (folder / "full_occlusion.txt").write_text("0,1,0,0,0")
+    (folder / "out_of_view.txt").write_text("0,0,0,0,1")
+    perfect = evaluate(toy.Still, tmp_path / "set")
+    assert (perfect["auc"], perfect["precision"]) == pytest.approx((20 / 21 * 3 / 5, 3 / 5))
+    assert perfect["normalised_precision"] == pytest.approx(3 / 5)
+
+    toy.write_rows(tmp_path / "t/monkey-17.txt", [BOX, HALF, NOWHERE, (0, 0, 0, 0), BOX, FAR, FAR])
+    toy.write_rows(tmp_path / "t/monkey-17_time.txt", [0.5] * 7)
+    result = score(tmp_path / "t", tmp_path / "set")  # HALF stands through the two rows without a box
+    assert (result["auc"], result["fps"]) == pytest.approx(((20 + 10 + 10) / 21 / 5, 2))
+    toy.write_rows(tmp_path / "t/monkey-17.txt", [BOX] * 4)
+    assert "4 rows" in score(tmp_path / "t", tmp_path / "set").left_out["monkey-17"]
+
+
 def test_resets_by_hand():
     run = [START, BOX, FAILURE, *[SKIPPED] * 4, START, *[BOX] * 9, HALF, HALF, HALF]
     result = scored("resets", a=([BOX] * 20, run), b=([BOX] * 4, [START, HALF, HALF, HALF]))

@@ -3,6 +3,8 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     add = parser.add_argument
     add(
         "dataset", metavar="DATASET", help="a folder of OTB, VOT, GOT-10k, LaSOT, UAV123 or DAVIS, or a video"
@@ -49,21 +52,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the figures as JSON")
     add("--details", action="store_true", help="also give figures by sequence and by attribute")
     add("--report", metavar="FOLDER", help="write an HTML page and its plots")
-    add("--overwrite", action="store_true", help="let the report go into a folder that is not empty")
+    add("--overwrite", action="store_true", help="replace an earlier report in that folder")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from keepsight.evaluation import evaluate_all, load, tables
-    from keepsight.evaluation.experiment import narrowed
-    from keepsight.evaluation.report import check_report, write_report
+    """Evaluate and print. The exit status is 1 if any sequence was left out."""
+    from keepsight.evaluation import tables
+    from keepsight.evaluation.report import PAGE, fill_report, report_output
 
-    if arguments.report is not None:
-        check_report(arguments.report, arguments.overwrite)
+    if arguments.report is None:
+        evaluations = _evaluations(arguments)
+    else:
+        with report_output(arguments.report, arguments.overwrite) as report:
+            evaluations = _evaluations(arguments)
+            fill_report(evaluations, report.draft)
+        print(f"Report: {Path(arguments.report, PAGE)}", file=sys.stderr)
+    if arguments.json:
+        print(json.dumps(tables.summaries(evaluations, arguments.details), indent=2))
+    else:
+        _print_tables(evaluations, arguments.details)
+    for each in evaluations:
+        for name, problem in each.left_out.items():
+            print(f"keepsight: {name} is left out of {each.name}'s figures: {problem}", file=sys.stderr)
+    return int(any(each.left_out for each in evaluations))
+
+
+def _evaluations(arguments: argparse.Namespace) -> "list[Evaluation]":
+    """The trackers that are run, then the result folders. Those are read first, as they may be refused."""
+    from keepsight.evaluation import evaluate_all, load
+    from keepsight.evaluation.experiment import narrowed
+
     dataset = load(arguments.dataset, subset=arguments.subset, truth=arguments.truth)
     dataset = narrowed(dataset, arguments.sequences, arguments.protocol, arguments.recovery_from)
     specs = _specs(arguments)
     scored = _scored(arguments.results, dataset, [spec.name for spec in specs])
-    evaluations = evaluate_all(
+    ran = evaluate_all(
         specs,
         dataset,
         repetitions=arguments.repetitions,
@@ -74,17 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
         scheduler=arguments.scheduler,
         progress=True,
     )
-    evaluations += scored
-    if arguments.report is not None:
-        print(f"Report: {write_report(evaluations, arguments.report, overwrite=True)}", file=sys.stderr)
-    if arguments.json:
-        print(json.dumps(tables.summaries(evaluations, arguments.details), indent=2))
-    else:
-        _print_tables(evaluations, arguments.details)
-    for each in evaluations:
-        for name, problem in each.left_out.items():
-            print(f"keepsight: {name} is left out of {each.name}'s figures: {problem}", file=sys.stderr)
-    return int(any(each.left_out for each in evaluations))
+    return ran + scored
 
 
 def _specs(arguments: argparse.Namespace) -> "list[TrackerSpec]":
@@ -112,15 +125,19 @@ def _specs(arguments: argparse.Namespace) -> "list[TrackerSpec]":
 
 
 def _scored(folders: list[str], dataset: "Dataset", taken: list[str]) -> "list[Evaluation]":
-    """Each goes by its folder's name, or by the path as typed if that name is not its alone."""
+    """Each goes by its folder's name. One whose name is taken gets a number, and is told apart on stderr."""
     from keepsight.evaluation import score
 
-    names = {folder: Path(folder).resolve().name for folder in folders}
-    every = [*taken, *names.values()]
-    return [
-        score(folder, dataset, name=name if every.count(name) == 1 else str(Path(folder).absolute()))
-        for folder, name in names.items()
-    ]
+    evaluations: list[Evaluation] = []
+    for folder in dict.fromkeys(folders):
+        scored = score(folder, dataset)
+        names = {*taken, *(each.name for each in evaluations)}
+        if scored.name in names:
+            label = next(name for number in count(2) if (name := f"{scored.name} ({number})") not in names)
+            print(f"{label} is {folder}", file=sys.stderr)
+            scored = replace(scored, name=label)
+        evaluations.append(scored)
+    return evaluations
 
 
 def _print_tables(evaluations: "list[Evaluation]", details: bool) -> None:

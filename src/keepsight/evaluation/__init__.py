@@ -1,7 +1,8 @@
 """Running trackers on benchmarks, and scoring them."""
 
+from keepsight.evaluation.absences import write_absence_clips
 from keepsight.evaluation.baselines import Baseline
-from keepsight.evaluation.compare import Difference, difference
+from keepsight.evaluation.compare import Difference, Wins, difference, wins
 from keepsight.evaluation.evaluation import Evaluation
 from keepsight.evaluation.experiment import IncompleteError, evaluate, evaluate_all, score
 from keepsight.evaluation.layouts import load
@@ -27,6 +28,7 @@ __all__ = [
     "Run",
     "Sequence",
     "TrackerSpec",
+    "Wins",
     "difference",
     "entry",
     "evaluate",
@@ -35,5 +37,7 @@ __all__ = [
     "run_sequence",
     "score",
     "tracker_spec",
+    "wins",
+    "write_absence_clips",
     "write_report",
 ]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from keepsight.evaluation.nanotrack import NanoTrack
 from keepsight.extras import require
-from keepsight.files import AnyPath
+from keepsight.files import AnyPath, resolve
 from keepsight.geometry import Box
 from keepsight.result import Result
 
@@ -116,7 +116,7 @@ def _errors_only(cv2: Any) -> Iterator[None]:
 def _nano_files(name: str, folder: AnyPath | None) -> tuple[Path, ...]:
     version = NANOS[name]
     folder = folder or os.environ.get("KEEPSIGHT_NANO")
-    files = tuple(Path(folder).expanduser().resolve() / file for file in version.files) if folder else ()
+    files = tuple(resolve(folder) / file for file in version.files) if folder else ()
     if not files or not all(path.is_file() for path in files):
         raise ValueError(
             f"{name} needs {' and '.join(version.files)}, from NanoTrack/models/{version.folder} in "

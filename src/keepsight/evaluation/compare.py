@@ -6,13 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.evaluation.evaluation import Evaluation
+from keepsight.evaluation.measures import MEASURES
 from keepsight.evaluation.scores.statistics import Figures
 
 SAMPLES = 2000
 LEVEL = 0.95
 
 
+class Wins(NamedTuple):
+    """On how many sequences the first of two trackers is better, the same and worse."""
+
+    won: int
+    tied: int
+    lost: int
+
+
 class Difference(NamedTuple):
+    """The gap between two trackers in one figure, and its 95% interval."""
+
     value: float  # the first tracker's figure minus the second's
     low: float  # the ends of the interval; NaN with one sequence
     high: float
@@ -20,7 +31,20 @@ class Difference(NamedTuple):
 
 
 def difference(first: Evaluation, second: Evaluation, seed: int = 0) -> dict[str, Difference]:
-    """Each accuracy figure's difference with a paired bootstrap interval: sequences are drawn, not frames."""
+    """How far `first` leads `second`, on the sequences that both have.
+
+    The intervals come from paired bootstrap samples, which draw sequences and not frames.
+
+    Args:
+        first, second: Two evaluations of one data set.
+        seed: Chooses the samples.
+
+    Returns:
+        The difference in each accuracy figure, by its key. It is empty if they share no sequence.
+
+    Raises:
+        ValueError: If they were scored under different protocols.
+    """
     if first.dataset.protocol != second.dataset.protocol:
         raise ValueError(f"{first.name} and {second.name} were scored under different protocols")
     names = [name for name in first.statistics if name in second.statistics]
@@ -37,6 +61,31 @@ def difference(first: Evaluation, second: Evaluation, seed: int = 0) -> dict[str
         low, high = np.quantile(known, ends) if count > 1 and len(known) else (math.nan, math.nan)
         found[figure] = Difference(float(gaps[0]), float(low), float(high), count)
     return found
+
+
+def wins(first: Evaluation, second: Evaluation, figure: str) -> Wins:
+    """Compare one figure, such as `auc`, on each sequence for which both trackers have it.
+
+    Values that a table shows alike are tied. Where less is better, as with `failures`, the lower one wins.
+    """
+    ours, theirs, merit = first.by_sequence, second.by_sequence, MEASURES[figure].merit
+    gaps = np.array(
+        [merit(ours[name][figure]) - merit(theirs[name][figure]) for name in ours if name in theirs]
+    )
+    return Wins(int((gaps > 0).sum()), int((gaps == 0).sum()), int((gaps < 0).sum()))
+
+
+def comparable(evaluations: list[Evaluation]) -> list[bool]:
+    """Which of them have figures for every sequence that any has. A mean over fewer ranks with nothing."""
+    scored = {name for each in evaluations for name in each.statistics}
+    return [each.statistics.keys() == scored for each in evaluations]
+
+
+def coverage(evaluations: list[Evaluation]) -> list[str]:
+    """How many sequences each one's figures cover, as "32" or as "only 6 of 32"."""
+    whole = len({name for each in evaluations for name in (*each.statistics, *each.left_out)})
+    counts = [len(each.statistics) for each in evaluations]
+    return [str(count) if count == whole else f"only {count} of {whole}" for count in counts]
 
 
 def _resampled(evaluation: Evaluation, names: list[str], weights: np.ndarray) -> list[Figures]:

@@ -30,11 +30,22 @@ class Bin(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One tracker's runs on one data set. `evaluation["auc"]` is short for `evaluation.figures["auc"]`.
+
+    Attributes:
+        name: The tracker's label.
+        dataset: The ground truth, and the protocol that the runs are scored under.
+        runs: Each scored sequence's repetitions, by its name.
+        left_out: Why each other sequence has no figures, by its name.
+        folder: Where the result files are, if there are any.
+        threads: How many the tracker could use, if it was run here.
+    """
+
     name: str
     dataset: Dataset = field(repr=False)
-    runs: Mapping[str, list[Run]] = field(repr=False)  # each sequence's repetitions
-    left_out: Mapping[str, str] = field(default_factory=dict)  # why each other sequence has no figures
-    folder: Path | None = None  # of the result files
+    runs: Mapping[str, list[Run]] = field(repr=False)
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    folder: Path | None = None
     threads: int | None = None
 
     def __getitem__(self, figure: str) -> Any:
@@ -42,6 +53,7 @@ class Evaluation:
 
     @property
     def rules(self) -> Rules:
+        """How the data set's protocol is scored."""
         return PROTOCOLS[self.dataset.protocol]
 
     @cached_property
@@ -61,6 +73,7 @@ class Evaluation:
 
     @cached_property
     def by_sequence(self) -> dict[str, dict[str, Any]]:
+        """`figures` for each scored sequence, by its name."""
         return {name: self._figures([name]) for name in self.statistics}
 
     @cached_property
@@ -93,6 +106,7 @@ class Evaluation:
 
     @cached_property
     def curves(self) -> Curves:
+        """The x and y values of each of the protocol's curves, such as `success` or `eao`."""
         return self.rules.curves(total(self.statistics.values()), self.dataset) if self.statistics else {}
 
     def overlaps(self, name: str) -> Floats:
@@ -150,6 +164,7 @@ class Evaluation:
 
 
 def for_json(value: Any, key: str = "") -> Any:
+    """`value` with None for each NaN, and a whole number of `failures` as an integer."""
     if isinstance(value, dict):
         return {name: for_json(item, name) for name, item in value.items()}
     if isinstance(value, list):

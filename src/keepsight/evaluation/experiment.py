@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from keepsight.evaluation.evaluation import Evaluation
 from keepsight.evaluation.layouts import load
-from keepsight.evaluation.results import ResultFolder, Store
+from keepsight.evaluation.results import ResultFolder, Store, tracker_name
 from keepsight.evaluation.run import PARALLEL, Run
 from keepsight.evaluation.running import Repetition, run_in_turn
 from keepsight.evaluation.scores import PROTOCOLS
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.evaluation.specs import TrackerSpec, as_spec
-from keepsight.files import AnyPath
+from keepsight.files import AnyPath, resolve
 from keepsight.formats.benchmark import FAILURE, START
 from keepsight.parallel import core_count, run_jobs
 
@@ -108,11 +107,7 @@ def evaluate_all(
     elif workers is None:
         workers = max(core_count() // threads, 1)
 
-    stores = (
-        {}
-        if output is None
-        else {e.name: Store(Path(output).expanduser().resolve(), dataset, e, plan) for e in specs}
-    )
+    stores = {} if output is None else {e.name: Store(resolve(output), dataset, e, plan) for e in specs}
     digests = {sequence.name: sequence.digest() for sequence in dataset} if stores else {}
     runs: dict[str, dict[str, list[Run]]] = {spec.name: {} for spec in specs}
     left_out = {spec.name: dict(dataset.broken) for spec in specs}
@@ -158,7 +153,7 @@ def score(
     Args:
         folder: Holds the files, arranged as the benchmark's own toolkit does.
         dataset: A data set, or its folder. It needs no frames.
-        name: The tracker's label. The default is the folder's name.
+        name: The tracker's label. The default is the folder's name, without the key of stored results.
         sequences, protocol, recovery_from: As in `evaluate_all`.
 
     Returns:
@@ -168,7 +163,7 @@ def score(
         ValueError: If the folder holds no results for the data set.
     """
     dataset = narrowed(dataset, sequences, protocol, recovery_from)
-    files = ResultFolder(Path(folder).expanduser().resolve(), dataset)
+    files = ResultFolder(resolve(folder), dataset)
     if dataset.sequences and not any(files.find(sequence.name) for sequence in dataset):
         example = dataset.sequences[0].name
         raise ValueError(
@@ -181,7 +176,7 @@ def score(
             runs[sequence.name] = [_checked(run, sequence, dataset) for run in files.read(sequence)]
         except (ValueError, OSError) as error:
             left_out[sequence.name] = str(error)
-    return Evaluation(name or files.folder.name, dataset, runs, left_out, files.folder)
+    return Evaluation(name or tracker_name(files.folder), dataset, runs, left_out, files.folder)
 
 
 def narrowed(

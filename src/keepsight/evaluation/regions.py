@@ -28,6 +28,7 @@ def as_boxes(regions: Sequence[Region]) -> Floats:
 
 
 def has_area(boxes: Floats) -> Flags:
+    """Which of (..., 4) boxes are finite, with a width and a height above zero."""
     return np.asarray(np.isfinite(boxes).all(-1) & (boxes[..., 2:] > 0).all(-1))
 
 
@@ -50,6 +51,7 @@ def overlap(first: Region, second: Region, size: tuple[int, int]) -> float:
 
 
 def overlaps(first: Sequence[Region], second: Sequence[Region], size: tuple[int, int]) -> Floats:
+    """`overlap` for each frame of two series of equal length."""
     return np.array([overlap(a, b, size) for a, b in zip(first, second, strict=True)])
 
 

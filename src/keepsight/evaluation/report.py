@@ -2,21 +2,37 @@
 
 import base64
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 
 from keepsight.evaluation import tables
 from keepsight.evaluation.evaluation import Evaluation
+from keepsight.evaluation.measures import ACCURACY, SPEED, Measure
+from keepsight.evaluation.scores.long_term import GRACE
+from keepsight.evaluation.sequence import Dataset
 from keepsight.extras import require
-from keepsight.files import AnyPath, check_output, write_text
+from keepsight.files import AnyPath, OutputFolder
 
+PAGE = "index.html"
+_PLOTS = "success precision normalised eao accuracy-robustness precision-recall speed calibration"
+_FILES = PAGE, "figures.json", *(f"{name}.svg" for name in _PLOTS.split())  # all that any report has
+_FOLDERS = re.compile(  # of an absolute path, in POSIX's or Windows' form
+    r"""(?<![^\s'"(\[=]) (?:[A-Za-z]:)? [\\/]+  # its root, at the start of a word
+    (?: (?:(?!\.[a-z]{3,5}[\s'"])[^\\/\n])*     # a name may hold spaces, but none after a file's suffix
+        [^\\/\s'"] [\\/]+ )+""",
+    re.VERBOSE,
+)
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff; max-width: 1240px;
        margin: 2rem auto; padding: 0 1.2rem }
 h1 { margin-bottom: 0; overflow-wrap: anywhere } h2 { margin: 2.2rem 0 .4rem; font-size: 1.15rem }
 p { color: #57606a; margin: .3rem 0 .8rem; max-width: 56rem }
+dl { display: grid; grid-template-columns: auto 1fr; gap: 0 1rem; font-size: .87em; color: #57606a }
+dt { font-weight: 600 } dd { margin: 0 } strong { color: #116329 }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(360px, 100%), 1fr)); gap: 1.2rem;
          align-items: start; margin-top: 2rem }
 .plots img { width: 100% }
@@ -29,47 +45,70 @@ tr > :first-child, .problems td, .problems th { text-align: left } tbody tr:hove
 .problems h2 { margin-top: 1rem } .problems td { white-space: normal }
 """
 _PROTOCOLS = {
-    "one-pass": "Each tracker starts on the first box and gets no more help. Precision is at 20 px and "
-    "normalised precision at 0.20. Frames without a visible target count only in the last two columns.",
+    "one-pass": "Each tracker starts on the first box and gets no more help.",
     "resets": "A tracker that loses all overlap has failed, and starts again five frames later. EAO is the "
     "mean of its curve over the shaded lengths, and compares only with EAO on the same sequences.",
-    "long-term": "The target goes and comes back. Precision and recall are at the confidence that gives the "
-    "best F-score. False presence and recovery use the tracker's own flag.",
+    "long-term": "The target goes and comes back. False presence and recovery use the tracker's own flag.",
 }
-_INTERVALS = "The first tracker minus each other, with a 95% bootstrap interval over the sequences. "
-_INTERVALS += "Where an interval holds zero, these sequences do not tell the two apart."
-
-
-def check_report(folder: AnyPath, overwrite: bool = False) -> Path:
-    """Fail now, rather than after the runs."""
-    require("matplotlib", "plot", "a report")
-    if Path(folder).is_file():
-        raise ValueError(f"{folder} is a file; expected a folder for the report")
-    return check_output(folder, overwrite)
+_READING = "Overlap is the area that two regions share over the area that they cover (intersection over "
+_READING += "union). The best value is in bold. A tracker that lacks some of the sequences is not ranked."
+_INTERVALS = "The first tracker minus each other, with a 95% bootstrap interval over the sequences that both "
+_INTERVALS += "have. Where an interval holds zero, these sequences do not tell the two apart."
 
 
 def write_report(evaluations: Iterable[Evaluation], folder: AnyPath, overwrite: bool = False) -> Path:
-    """Write `index.html`, a file for each plot and `figures.json`. Returns the page's path."""
-    target = check_report(folder, overwrite)
+    """Write `index.html`, a file for each plot and `figures.json`. None of them names a local folder.
+
+    Args:
+        evaluations: Of one data set and protocol. The first is compared with each other one.
+        folder: Where the files go, all at once when they are whole.
+        overwrite: Whether `folder` may hold something. An earlier report's files go, and any other stays.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        ValueError: If the evaluations do not belong together, or `folder` cannot be written.
+    """
+    with report_output(folder, overwrite) as output:
+        fill_report(evaluations, output.draft)
+    return output.path / PAGE
+
+
+def report_output(folder: AnyPath, overwrite: bool = False) -> OutputFolder:
+    """A report's folder, to enter before the runs, so that what would fail after them fails at once."""
+    require("matplotlib", "plot", "a report")
+    return OutputFolder(folder, overwrite, replaces=_FILES)
+
+
+def fill_report(evaluations: Iterable[Evaluation], draft: Path) -> None:
+    """Write a report's files in the draft of its `report_output`."""
     from keepsight.evaluation.plots import plots
 
-    shown = list(evaluations)
-    if len({(each.dataset.name, each.dataset.protocol) for each in shown}) != 1:
+    shown = [_without_paths(each) for each in evaluations]
+    if len({(e.dataset.name, e.dataset.protocol, e.dataset.recovery_from) for e in shown}) != 1:
         raise ValueError("a report needs one or more evaluations of the same data set and protocol")
     images = []
     for plot in plots(shown):
-        write_text(target / f"{plot.name}.svg", plot.svg)
+        (draft / f"{plot.name}.svg").write_bytes(plot.svg.encode())
         source = f"data:image/svg+xml;base64,{base64.b64encode(plot.svg.encode()).decode()}"
         images.append(f'<img alt="{escape(plot.title)}" src="{source}">')
-    write_text(target / "figures.json", json.dumps(tables.summaries(shown, details=True), indent=1))
-    write_text(target / "index.html", _page(shown, "\n".join(images)))
-    return target / "index.html"
+    (draft / "figures.json").write_text(json.dumps(tables.summaries(shown, details=True), indent=1))
+    (draft / PAGE).write_bytes(_page(shown, "\n".join(images)).encode())
+
+
+def _without_paths(evaluation: Evaluation) -> Evaluation:
+    """A report is made to be passed on, so a problem keeps only the names of the files that it speaks of."""
+    problems = {name: _FOLDERS.sub("", problem) for name, problem in evaluation.left_out.items()}
+    return replace(evaluation, left_out=problems, folder=None)
 
 
 def _page(evaluations: list[Evaluation], images: str) -> str:
     dataset = evaluations[0].dataset
-    frames = sum(map(len, dataset))
+    lengths = {sequence.name: len(sequence) for each in evaluations for sequence in each.dataset}
     problems = _section("Left out of the figures", tables.problem_table(evaluations))
+    notes = [_PROTOCOLS[dataset.protocol], _absence_note(dataset), _READING]
+    notes += [f"{e.name} is the mean of {e.repetitions} runs." for e in evaluations if e.repetitions > 1]
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -78,11 +117,13 @@ def _page(evaluations: list[Evaluation], images: str) -> str:
 <title>{escape(dataset.name)}: keepsight evaluation</title>
 <style>{_STYLE}</style>
 <h1>{escape(dataset.name)}</h1>
-<p>{len(dataset)} sequences, {frames:,} frames, {dataset.protocol} protocol</p>
+<p>{len(lengths)} sequences, {sum(lengths.values()):,} frames, {dataset.protocol} protocol</p>
 {problems and f'<div class="problems">{problems}</div>'}
-{_section("Accuracy", tables.accuracy_table(evaluations), note=_PROTOCOLS[dataset.protocol])}
-{_section("Differences", tables.difference_table(evaluations), note=_INTERVALS)}
-{_section("Speed", tables.speed_table(evaluations), note=" ".join(tables.timing_notes(evaluations)))}
+{_section("Accuracy", tables.accuracy_table(evaluations), notes=notes)}
+{_glossary(ACCURACY, evaluations)}
+{_section("Differences", tables.difference_table(evaluations), notes=[_INTERVALS])}
+{_section("Speed", tables.speed_table(evaluations), notes=tables.timing_notes(evaluations))}
+{_glossary(SPEED, [each for each in evaluations if "timing" in each.figures])}
 <div class="plots">{images}</div>
 {_section("By attribute", *tables.attribute_tables(evaluations))}
 {_section("By sequence", *tables.sequence_tables(evaluations))}
@@ -90,9 +131,28 @@ def _page(evaluations: list[Evaluation], images: str) -> str:
 """
 
 
-def _section(title: str, *shown: tables.Table, note: str = "") -> str:
+def _absence_note(dataset: Dataset) -> str:
+    if dataset.protocol == "long-term":
+        if dataset.recovery_from is None:
+            return f"Recovery counts from each return, leaving out its first {GRACE} frames."
+        return f"Recovery counts from frame {dataset.recovery_from}."
+    if dataset.protocol == "resets":
+        return ""
+    if dataset.layout == "lasot":
+        return "Frames without a visible target count as misses in AUC and precision, as in LaSOT's toolkit."
+    return "Frames without a visible target count only in the last two columns."
+
+
+def _glossary(measures: Mapping[str, Measure], evaluations: list[Evaluation]) -> str:
+    used = [measure for key, measure in measures.items() if any(key in each.figures for each in evaluations)]
+    terms = "".join(f"<dt>{escape(each.title)}</dt><dd>{escape(each.meaning)}</dd>\n" for each in used)
+    return terms and f"<dl>{terms}</dl>"
+
+
+def _section(title: str, *shown: tables.Table, notes: Iterable[str] = ()) -> str:
     if not (content := "".join(_table(table) for table in shown if table.rows)):
         return ""
+    note = " ".join(filter(None, notes))
     return f'<h2>{title}</h2>{note and f"<p>{escape(note)}</p>"}\n<div class="tables">{content}</div>'
 
 
@@ -102,4 +162,5 @@ def _table(table: tables.Table) -> str:
 
 
 def _row(tag: str, cells: list[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in cells) + "</tr>"
+    texts = (f"<strong>{escape(c)}</strong>" if isinstance(c, tables.Best) else escape(c) for c in cells)
+    return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"

@@ -12,11 +12,12 @@ from keepsight.evaluation.run import REUSED, Run
 from keepsight.evaluation.running import Repetition
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.evaluation.specs import TrackerSpec
-from keepsight.files import write_text
+from keepsight.files import OutputFolder, write_text
 from keepsight.formats.benchmark import read_regions, read_rows, regions_text, values_text
 
 _EXPERIMENTS = {"resets": "baseline", "long-term": "longterm", "one-pass": "unsupervised"}  # VOT's names
 _ONE_BASED = "otb", "uav123"
+_KEY_DIGITS = 12
 _LEGACY_NAMES = {"human4-2": "human4"}
 
 
@@ -37,6 +38,7 @@ class ResultFolder:
         return [self._read(path, sequence) for path in paths]
 
     def find(self, name: str) -> list[Path]:
+        """The files of regions that a sequence has, one for each repetition."""
         for parent in (self._experiment, self.folder):
             files = (parent / name).glob("[!.]*_[0-9][0-9][0-9].*")
             if paths := {path.stem: path for path in sorted(files) if path.suffix in (".bin", ".txt")}:
@@ -77,7 +79,7 @@ class ResultFolder:
         return f"{path.stem if path.parent == self.folder else path.stem.removesuffix('_001')}_time.txt"
 
     def _read(self, path: Path, sequence: Sequence) -> Run:
-        regions = read_regions(path, self._origin)
+        regions = read_regions(path, self._origin)[: self._most_rows(sequence)]
         if len(regions) != len(sequence):
             raise ValueError(
                 f"{path} has {len(regions)} rows, but {sequence.name} has {len(sequence)} frames"
@@ -91,7 +93,7 @@ class ResultFolder:
     def _notes(self, path: Path, kind: str, sequence: Sequence) -> Floats | None:
         if not (source := self._beside(path, kind)).is_file():
             return None
-        values = _column(source, len(sequence))
+        values = self._column(source, sequence)
         if len(values) != len(sequence):
             raise ValueError(
                 f"{source} has {len(values)} values, but {sequence.name} has {len(sequence)} frames"
@@ -102,9 +104,20 @@ class ResultFolder:
         """Toolkits keep them in several places, some with a column for each repetition."""
         name = self._time_file(path)
         for source in (self._beside(path, "time"), path.with_name(name), path.parent / "times" / name):
-            if source.is_file() and len(seconds := np.array(_column(source, len(sequence)))) == len(sequence):
+            if source.is_file() and len(seconds := np.array(self._column(source, sequence))) == len(sequence):
                 return np.where(seconds > 0, seconds, np.nan)
         return None
+
+    def _column(self, path: Path, sequence: Sequence) -> list[float]:
+        """The first number of each line. Toolkits leave a line empty where a frame has no value."""
+        rows = read_rows(path, keep_empty=True)[: self._most_rows(sequence)]
+        while len(rows) > len(sequence) and not rows[-1]:
+            rows.pop()
+        return [row[0] if row else np.nan for row in rows]
+
+    def _most_rows(self, sequence: Sequence) -> int | None:
+        """LaSOT's toolkit ignores rows after the last true box. Elsewhere they make a file unfit."""
+        return len(sequence) if self._dataset.layout == "lasot" else None
 
 
 class Store(ResultFolder):
@@ -116,8 +129,9 @@ class Store(ResultFolder):
     ) -> None:
         key = repr((spec.key, dataset.layout, dataset.protocol, repetitions[1:]))
         name = re.sub(r"[^\w.-]+", "-", spec.name)[:60]
-        suffix = hashlib.sha256((key if spec.key else key + spec.name).encode()).hexdigest()[:12]
+        suffix = hashlib.sha256((key if spec.key else key + spec.name).encode()).hexdigest()[:_KEY_DIGITS]
         super().__init__(root / dataset.name / f"{name}-{suffix}", dataset)
+        OutputFolder(self.folder, overwrite=True).check()  # before any tracker has run
         self._spec, self._repetitions = spec, len(repetitions)
 
     def recall(self, sequence: Sequence, digest: str) -> list[Run] | None:
@@ -141,12 +155,9 @@ class Store(ResultFolder):
         return self.folder / ".stamps" / sequence.name
 
 
-def _column(path: Path, length: int) -> list[float]:
-    """The first number of each line. Toolkits leave a line empty where a frame has no value."""
-    rows = read_rows(path, keep_empty=True)
-    while len(rows) > length and not rows[-1]:
-        rows.pop()
-    return [row[0] if row else np.nan for row in rows]
+def tracker_name(folder: Path) -> str:
+    """Whose results a folder holds, going by its name. The key that a `Store` adds is left off."""
+    return re.sub(rf"(?<=.)-[0-9a-f]{{{_KEY_DIGITS}}}$", "", folder.name)
 
 
 def _plain(name: str) -> str:

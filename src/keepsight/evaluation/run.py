@@ -29,6 +29,7 @@ class Run:
 
     @cached_property
     def boxes(self) -> Floats:
+        """(frames, 4): the bounds of each region, or NaN for a mark."""
         return as_boxes(self.regions)
 
     @cached_property

@@ -33,6 +33,8 @@ def read_image(path: Path) -> NDArray[np.uint8]:
 
 @dataclass(frozen=True)
 class ImageFiles:
+    """Frames that are decoded from their files as they are read."""
+
     paths: tuple[Path, ...]
 
     def __len__(self) -> int:
@@ -43,18 +45,34 @@ class ImageFiles:
 
     @property
     def size(self) -> tuple[int, int]:
+        """Width and height of the first, in pixels."""
         with Image.open(self.paths[0]) as image:
             return image.size
 
 
 @dataclass(frozen=True, eq=False)
 class Sequence:
+    """One target's footage and ground truth.
+
+    Attributes:
+        name: Unique in its data set.
+        truth: For each frame, a box (x, y, width, height) or a polygon's four corners, in 0-based pixels.
+            Four NaNs mark the target absent.
+        frames: RGB frames in order. Without them, result files can still be scored.
+        size: A frame's width and height in pixels. The default is that of the first frame.
+        attributes: Labels of the whole sequence, such as OTB's.
+        tags: For each label of single frames, such as VOT's, which frames have it.
+
+    Raises:
+        ValueError: If the first frame has no box, or the frames and the boxes differ in number.
+    """
+
     name: str
-    truth: list[Region] = field(repr=False)  # 0-based; NaN while the target is absent
-    frames: Frames | None = field(default=None, repr=False)  # None: result files can still be scored
-    size: tuple[int, int] | None = None  # of a frame: width, height
-    attributes: frozenset[str] = frozenset()  # of the whole sequence
-    tags: Mapping[str, Flags] = field(default_factory=dict, repr=False)  # of single frames
+    truth: list[Region] = field(repr=False)
+    frames: Frames | None = field(default=None, repr=False)
+    size: tuple[int, int] | None = None
+    attributes: frozenset[str] = frozenset()
+    tags: Mapping[str, Flags] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if self.frames is not None and len(self.frames) != len(self):
@@ -72,9 +90,11 @@ class Sequence:
 
     @cached_property
     def visible(self) -> Flags:
+        """Which frames have a true box."""
         return has_area(self.boxes)
 
     def frame_size(self) -> tuple[int, int]:
+        """Width and height in pixels. With neither `size` nor `frames`, it is a ValueError."""
         if self.size is not None:
             return self.size
         if self.frames is None:
@@ -105,13 +125,26 @@ class Sequence:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Sequences that are scored together. Iterate over it, or index it by a sequence's name.
+
+    Attributes:
+        name: Its label, and the name of its folder of results.
+        sequences: Those that could be read.
+        layout: The benchmark. It decides where result files go, where their pixels count from, and the
+            details of scoring in which toolkits differ.
+        protocol: `one-pass`, `resets` or `long-term`.
+        broken: What is wrong with each unreadable sequence, by its name.
+        eao_lengths: The least and the greatest length, in frames, that expected average overlap covers.
+        recovery_from: The first frame that recovery counts, or None to count from each return.
+    """
+
     name: str
     sequences: tuple[Sequence, ...]
-    layout: str = "own"  # decides where result files go, and where their pixels count from
+    layout: str = "own"
     protocol: str = "one-pass"
-    broken: Mapping[str, str] = field(default_factory=dict)  # what is wrong with each unreadable sequence
-    eao_lengths: tuple[int, int] = (100, 356)  # frames
-    recovery_from: int | None = None  # the first frame that recovery counts; None counts from each return
+    broken: Mapping[str, str] = field(default_factory=dict)
+    eao_lengths: tuple[int, int] = (100, 356)
+    recovery_from: int | None = None
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -138,4 +171,5 @@ class Dataset:
         )
 
     def decoded(self) -> Self:
+        """The same data set with all its frames in memory."""
         return replace(self, sequences=tuple(sequence.decoded() for sequence in self))

@@ -12,7 +12,7 @@ import numpy as np
 
 import keepsight
 from keepsight.evaluation.baselines import BASELINE_NAMES, Baseline
-from keepsight.files import AnyPath, contents_digest
+from keepsight.files import AnyPath, contents_digest, resolve
 from keepsight.trackers import TRACKER_NAMES, create
 
 _PACKAGE = Path(keepsight.__file__).parent
@@ -97,7 +97,7 @@ def _builtin(label: str, /, **options: Any) -> TrackerSpec:
     if preset:
         options["preset"] = preset
     if options.get("model") is not None:
-        options["model"] = Path(options["model"]).expanduser().resolve()
+        options["model"] = resolve(options["model"])
     make = partial(create, name, **options)
     tracker = make()
     model, source = tracker.model, _source_digest(*_HARNESS, *_TRACKING)

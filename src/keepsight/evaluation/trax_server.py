@@ -36,6 +36,7 @@ def serve(tracker: Any, name: str) -> None:
 
 
 def main() -> None:
+    """Serve the tracker that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tracker", nargs="?", default=DEFAULT_TRACKER)
     add_tracker_options(parser)

@@ -36,6 +36,7 @@ def with_protocol(dataset: Dataset) -> Dataset:
 
 
 def from_images(name: str, truth: list[Region], paths: Iterable[Path], **details: Any) -> Sequence:
+    """A sequence on these files. With none, it can still score result files."""
     frames = ImageFiles(tuple(paths))
     if not frames:
         return Sequence(name, truth, **details)
@@ -43,6 +44,7 @@ def from_images(name: str, truth: list[Region], paths: Iterable[Path], **details
 
 
 def images_in(folder: Path) -> list[Path]:
+    """In natural order; none if the folder is missing."""
     found = visible_entries(folder) if folder.is_dir() else []
     return [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES]
 
@@ -62,10 +64,12 @@ def sequence_folders(root: Path) -> list[Path]:
 
 
 def listed(path: Path) -> list[str]:
+    """The lines of a text file that are not blank."""
     return [line.strip() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
 
 
 def labels(path: Path, length: int) -> list[float]:
+    """A file's one number for each of `length` frames. Any other count is a ValueError."""
     values = read_values(path)
     if len(values) != length:
         raise ValueError(f"{path} has {len(values)} labels for {length} boxes")
@@ -78,6 +82,7 @@ def without_target(truth: list[Region], absent: Iterable[float]) -> list[Region]
 
 
 def refuse_subset(subset: str | None, *known: str) -> None:
+    """Raise a ValueError if a subset is named and is not a `known` one, in any letter case."""
     if subset is not None and subset.lower() not in map(str.lower, known):
         raise ValueError(f"this data set has no subset {subset!r}; it has {', '.join(known) or 'none'}")
 

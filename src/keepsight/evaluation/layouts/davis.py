@@ -21,6 +21,7 @@ Target = frozenset[int]  # the mask values that belong to it
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     resolution = next((name for name in RESOLUTIONS if (root / "Annotations" / name).is_dir()), None)
     if resolution is None:
         return None

@@ -12,6 +12,7 @@ SPLITS = "val", "train", "test"
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     splits = [split for split in SPLITS if (root / split / "list.txt").is_file()]
     if splits:
         common.refuse_subset(subset, *splits)

@@ -9,9 +9,11 @@ from keepsight.formats.benchmark import read_regions
 
 EXPECTED = "CLASS/NAME/out_of_view.txt (LaSOT)"
 SPLITS = {"test": "testing_set.txt", "train": "training_set.txt"}
+CUT_SHORT = "monkey-17"  # the toolkit keeps only the frames that have a box
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     if any(root.glob("*/*/out_of_view.txt")):
         classes = [path for path in common.visible_entries(root) if path.is_dir()]
         found = [folder for kind in classes for folder in common.sequence_folders(kind)]
@@ -31,4 +33,5 @@ def _sequence(folder: Path) -> Sequence:
     truth = read_regions(folder / "groundtruth.txt", boxes_only=True)
     for name in ("full_occlusion.txt", "out_of_view.txt"):
         truth = common.without_target(truth, common.labels(folder / name, len(truth)))
-    return common.from_images(folder.name, truth, common.images_in(folder / "img"))
+    images = common.images_in(folder / "img")
+    return common.from_images(folder.name, truth, images[: len(truth) if folder.name == CUT_SHORT else None])

@@ -1,6 +1,7 @@
 """OTB: `NAME/img/` beside `NAME/groundtruth_rect.txt`. Pixels count from 1."""
 
 import csv
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from keepsight.formats.benchmark import read_regions, read_rows
 EXPECTED = "NAME/groundtruth_rect.txt (OTB)"
 
 
-def read(root: Path, subset: str | None) -> Dataset | None:
+def read(root: Path, subset: str | None, late_starts: Mapping[str, int] = LATE_STARTS) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     files = _native_files(root) or _bare_files(root)
     if not files:
         return None
@@ -23,7 +25,7 @@ def read(root: Path, subset: str | None) -> Dataset | None:
         raise ValueError(f"{root} holds none of the sequences of OTB-2013")
     attributes = _attributes(root.resolve())
     readers = {
-        name: partial(_sequence, name, path, attributes.get(name, frozenset()))
+        name: partial(_sequence, name, path, attributes.get(name, frozenset()), late_starts.get(name, 0))
         for name, path in files.items()
     }
     return common.gather(root, "otb", readers)
@@ -67,11 +69,10 @@ def _bare_files(root: Path) -> dict[str, Path]:
     return files if files.keys() & OTB2013.split() else {}
 
 
-def _sequence(name: str, path: Path, attributes: frozenset[str]) -> Sequence:
+def _sequence(name: str, path: Path, attributes: frozenset[str], skipped: int) -> Sequence:
     images = common.images_in(path.parent / "img")
     if name in FRAME_RANGES:
         first, last = FRAME_RANGES[name]
         images = [image for image in images if first <= int(image.stem) <= last]
-    skipped = LATE_STARTS.get(name, 0)
     truth = read_regions(path, origin=1, boxes_only=True)
     return common.from_images(name, truth[skipped:], images[skipped:], attributes=attributes)

@@ -20,6 +20,8 @@ EXPECTED = "NAME.txt beside a video NAME.mp4"
 
 @dataclass(frozen=True)
 class VideoFrames:
+    """A video's frames, decoded as they are read. A damaged one is a ValueError."""
+
     paths: tuple[Path, ...]  # every file that the frames come from
     source: Path
     count: int
@@ -36,6 +38,7 @@ class VideoFrames:
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     videos = [path for path in common.visible_entries(root) if path.suffix.lower() in common.VIDEO_SUFFIXES]
     if not any(truth_beside(video).is_file() for video in videos):
         return None
@@ -55,6 +58,7 @@ def read_one(source: Path, truth: Path) -> Dataset:
 
 
 def truth_beside(video: Path) -> Path:
+    """NAME.txt, or NAME.csv if only that exists."""
     table = video.with_suffix(".csv")
     return table if table.is_file() and not video.with_suffix(".txt").exists() else video.with_suffix(".txt")
 

@@ -15,6 +15,7 @@ _AFTER_A_GAP = {"bird1_2": 774, "bird1_3": 1572, "uav1_3": 2472}
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     sets = {path.name.lower(): path for path in sorted(root.glob("anno/UAV*")) if path.is_dir()}
     if not sets:
         return None

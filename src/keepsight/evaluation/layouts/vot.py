@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.evaluation import absences
-from keepsight.evaluation.layouts import common
+from keepsight.evaluation.layouts import absence_facts, common
 from keepsight.evaluation.regions import Flags
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.formats.benchmark import read_regions, read_values
@@ -22,6 +21,7 @@ _DROPPED_AFTER_2016 = {
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
+    """The data set in `root`, or None if it is laid out otherwise."""
     folders = common.sequence_folders(root / "sequences" if (root / "sequences").is_dir() else root)
     if not any((folder / "groundtruth.txt").is_file() for folder in folders):
         return None
@@ -29,8 +29,8 @@ def read(root: Path, subset: str | None) -> Dataset | None:
     sizes = _sizes(root / "sizes.tsv")
     readers = {folder.name: partial(_sequence, folder, sizes.get(folder.name)) for folder in folders}
     dataset = common.gather(root, "vot", readers)
-    if dataset.sequences and all(absences.is_clip(sequence) for sequence in dataset):
-        return replace(dataset, recovery_from=absences.RECOVERY_FROM)
+    if dataset.sequences and all(map(absence_facts.is_clip, dataset)):
+        return replace(dataset, recovery_from=absence_facts.RECOVERY_FROM)
     if "2016" in root.name or _DROPPED_AFTER_2016 & readers.keys():
         return replace(dataset, eao_lengths=EAO_LENGTHS_2016)
     return dataset

@@ -10,10 +10,19 @@ from keepsight.evaluation.sequence import Dataset, Sequence
 
 
 class Rules(Protocol):
-    def statistics(self, pairs: list[Pair], dataset: Dataset) -> list[Statistics]: ...
-    def figures(self, sums: Statistics, dataset: Dataset) -> Figures: ...
-    def curves(self, sums: Statistics, dataset: Dataset) -> Curves: ...
-    def frame_overlaps(self, sequence: Sequence, run: Run, dataset: Dataset) -> Floats: ...
+    """How one protocol is scored. Each protocol's module has these four functions."""
+
+    def statistics(self, pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
+        """For each run, the counts and sums that the figures are made of."""
+
+    def figures(self, sums: Statistics, dataset: Dataset) -> Figures:
+        """The figures of any set of runs, from the total of their statistics."""
+
+    def curves(self, sums: Statistics, dataset: Dataset) -> Curves:
+        """The curves of any set of runs, from the same total."""
+
+    def frame_overlaps(self, sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
+        """IoU with the truth in each frame."""
 
 
 PROTOCOLS: dict[str, Rules] = {"one-pass": one_pass, "resets": resets, "long-term": long_term}

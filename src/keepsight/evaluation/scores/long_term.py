@@ -13,6 +13,7 @@ THRESHOLDS = 100  # of confidence, at even steps through all that a tracker repo
 
 
 def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
+    """Each run's sums, at thresholds of confidence that all of the runs share."""
     values = np.concatenate([_confidence(run) for _, run in pairs])
     values = values[np.isfinite(values)]
     steps = np.linspace(0, 1, THRESHOLDS)
@@ -21,10 +22,12 @@ def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
 
 
 def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
+    """Exact IoU inside the image in each frame; 0 where the target is absent."""
     return overlaps(run.regions, sequence.truth, sequence.frame_size())
 
 
 def figures(sums: Statistics, dataset: Dataset) -> Figures:
+    """VOT's figures at the threshold with the best F-score, and those of the tracker's own flag."""
     recall, precision = curves(sums, dataset)["precision-recall"]
     f_score = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
     best = f_score.argmax()
@@ -38,6 +41,7 @@ def figures(sums: Statistics, dataset: Dataset) -> Figures:
 
 
 def curves(sums: Statistics, dataset: Dataset) -> Curves:
+    """Recall and precision at each threshold."""
     return {"precision-recall": (sums["recall"] / sums["sequences"], sums["precision"] / sums["sequences"])}
 
 

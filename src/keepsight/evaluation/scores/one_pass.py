@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keepsight.evaluation.regions import Floats
+from keepsight.evaluation.regions import Floats, has_area
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, ratio
 from keepsight.evaluation.sequence import Dataset, Sequence
@@ -15,18 +15,20 @@ AT_20 = 20  # the place of 20 px in PIXELS, and of 0.20 in SIZES
 
 
 def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
+    """Each run's curves, and its counts of frames."""
     return [_statistics(sequence, run, dataset) for sequence, run in pairs]
 
 
 def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
     """IoU in each frame; 0 where the target is absent. GOT-10k clips both boxes to the image."""
-    boxes, truth = _boxes(sequence, run), sequence.boxes
+    boxes, truth = _boxes(sequence, run, dataset), sequence.boxes
     if dataset.layout == "got10k":
         boxes, truth = (_clipped(each, sequence.frame_size()) for each in (boxes, truth))
     return iou(boxes, truth)
 
 
 def figures(sums: Statistics, dataset: Dataset) -> Figures:
+    """OTB's figures, which are means over sequences, and GOT-10k's, which pool the frames."""
     count = sums["sequences"]
     return {
         "auc": ratio(sums["success"].mean(), count),
@@ -42,6 +44,7 @@ def figures(sums: Statistics, dataset: Dataset) -> Figures:
 
 
 def curves(sums: Statistics, dataset: Dataset) -> Curves:
+    """The share of frames that pass each threshold of overlap and of centre error."""
     axes = {"success": OVERLAPS, "precision": PIXELS, "normalised": SIZES}
     return {name: (x, sums[name] / sums["sequences"]) for name, x in axes.items()}
 
@@ -49,14 +52,15 @@ def curves(sums: Statistics, dataset: Dataset) -> Curves:
 def _statistics(sequence: Sequence, run: Run, dataset: Dataset) -> Statistics:
     visible, present = sequence.visible, run.present[1:]
     overlap = frame_overlaps(sequence, run, dataset)
-    boxes, truth = _boxes(sequence, run)[visible], sequence.boxes[visible]
+    boxes, truth = _boxes(sequence, run, dataset)[visible], sequence.boxes[visible]
     offset = boxes[:, :2] - truth[:, :2] + (boxes[:, 2:] - truth[:, 2:]) / 2
     pooled = overlap[1:][visible[1:]]
+    counted = len(sequence) if dataset.layout == "lasot" else len(truth)  # its absent frames are misses
     sums = {
         "sequences": 1,
-        "success": (overlap[visible, None] > OVERLAPS).mean(0),
-        "precision": (np.hypot(*offset.T)[:, None] <= PIXELS).mean(0),
-        "normalised": (np.hypot(*(offset / truth[:, 2:]).T)[:, None] <= SIZES).mean(0),
+        "success": (overlap[visible, None] > OVERLAPS).sum(0) / counted,
+        "precision": (np.hypot(*offset.T)[:, None] <= PIXELS).sum(0) / counted,
+        "normalised": (np.hypot(*(offset / truth[:, 2:]).T)[:, None] <= SIZES).sum(0) / counted,
         "pooled": len(pooled),
         "overlap": pooled.sum(),
         "above half": (pooled > 0.5).sum(),
@@ -69,9 +73,12 @@ def _statistics(sequence: Sequence, run: Run, dataset: Dataset) -> Statistics:
     return sums if len(pooled) else {key: value * 0 for key, value in sums.items()}
 
 
-def _boxes(sequence: Sequence, run: Run) -> Floats:
-    """The first frame is the truth, whatever a file holds there."""
-    return np.concatenate([sequence.boxes[:1], run.boxes[1:]])
+def _boxes(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
+    """The first frame is the truth, whatever a file holds there. On LaSOT, a box stands until the next."""
+    boxes = np.concatenate([sequence.boxes[:1], run.boxes[1:]])
+    if dataset.layout != "lasot":
+        return boxes
+    return boxes[np.maximum.accumulate(np.arange(len(boxes)) * has_area(boxes))]
 
 
 def _clipped(boxes: Floats, size: tuple[int, int]) -> Floats:

@@ -16,14 +16,17 @@ LENGTHS = np.arange(2, 1001)  # of the EAO curve, in frames with the start
 
 
 def statistics(pairs: list[Pair], dataset: Dataset) -> list[Statistics]:
+    """Each run's counts, for all frames and for each tag, and its part of the EAO curve."""
     return [_statistics(sequence, run, dataset) for sequence, run in pairs]
 
 
 def frame_overlaps(sequence: Sequence, run: Run, dataset: Dataset) -> Floats:
+    """Exact IoU inside the image in each frame; 0 where the target is absent or the run has a mark."""
     return overlaps(run.regions, sequence.truth, sequence.frame_size())
 
 
 def figures(sums: Statistics, dataset: Dataset) -> Figures:
+    """Expected average overlap (EAO), accuracy and the three measures of robustness."""
     low, high = dataset.eao_lengths
     lengths, expected = curves(sums, dataset)["eao"]
     inside = expected[(lengths >= low) & (lengths <= high)]
@@ -45,6 +48,7 @@ def frame_figures(counts: Floats) -> Figures:
 
 
 def curves(sums: Statistics, dataset: Dataset) -> Curves:
+    """Expected overlap at each length in frames that some run reached or failed before."""
     reached = sums["segments"] > 0
     return {"eao": (LENGTHS[reached], sums["expected"][reached] / sums["segments"][reached])}
 

@@ -17,6 +17,7 @@ Pair = tuple[Sequence, Run]
 
 
 def total(statistics: Iterable[Statistics], weight: float = 1.0) -> Statistics:
+    """The sum under each key, times `weight`."""
     sums: Statistics = {}
     for each in statistics:
         for key, value in each.items():
@@ -25,6 +26,7 @@ def total(statistics: Iterable[Statistics], weight: float = 1.0) -> Statistics:
 
 
 def ratio(part: Any, whole: Any) -> float:
+    """NaN if `whole` is zero."""
     return float(part / whole) if whole else math.nan
 
 
