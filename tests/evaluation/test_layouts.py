@@ -6,6 +6,7 @@ from evaluation import toy
 from footage import make_video, red_box
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from keepsight.evaluation import evaluate, load
 from keepsight.formats.benchmark import FAILURE, NOWHERE, START, read_regions, regions_text
@@ -155,6 +156,13 @@ def test_davis_2017_has_a_sequence_for_each_numbered_target(tmp_path):
     assert dataset["dogs-2"].truth == [right, left]
     assert "00000.png" in dataset.broken["torn"] and "no masks" in dataset.broken["missing"]
     assert load(tmp_path, subset="2016-val")["dogs"].truth == [(2, 3, 56, 23), left]
+
+
+def test_frames_of_16_bits_keep_their_contrast(tmp_path):
+    toy.vot(tmp_path, tuple, a=toy.moving(3))
+    for path in (tmp_path / "a/color").iterdir():
+        Image.fromarray(np.asarray(Image.open(path))[..., 0].astype(np.uint16) + 7500).save(path)
+    assert evaluate(toy.Exact, tmp_path)["ao"] == 1
 
 
 def test_own_video(tmp_path):

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from keepsight.evaluation.regions import Flags, Floats, as_boxes, has_area
+from keepsight.features.picture import Pixels
 from keepsight.formats.benchmark import Region
+from keepsight.video.image_files import read_image
+from keepsight.video.images import ImageStill
 
 
 class Frames(Protocol):
@@ -22,13 +23,9 @@ class Frames(Protocol):
     def __iter__(self) -> Iterator[Any]: ...
 
 
-def read_image(path: Path) -> NDArray[np.uint8]:
-    """As stored, whatever its EXIF orientation: that is how the benchmarks were annotated."""
-    try:
-        with Image.open(path) as image:
-            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    except OSError as error:
-        raise ValueError(f"{path} cannot be decoded: {error}") from error
+def read_frame(path: Path) -> Pixels:
+    """An image as 8-bit RGB, whatever its EXIF orientation: that is how the benchmarks were annotated."""
+    return ImageStill(read_image(path, upright=False)).rgb()
 
 
 @dataclass(frozen=True)
@@ -40,14 +37,14 @@ class ImageFiles:
     def __len__(self) -> int:
         return len(self.paths)
 
-    def __iter__(self) -> Iterator[NDArray[np.uint8]]:
-        return map(read_image, self.paths)
+    def __iter__(self) -> Iterator[Pixels]:
+        return map(read_frame, self.paths)
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height of the first, in pixels."""
-        with Image.open(self.paths[0]) as image:
-            return image.size
+        height, width = read_frame(self.paths[0]).shape[:2]
+        return width, height
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 import keepsight
 from keepsight.cli.options import add_tracker_options, tracker_options
 from keepsight.evaluation.regions import start_box
-from keepsight.evaluation.sequence import read_image
+from keepsight.evaluation.sequence import read_frame
 from keepsight.extras import require
 from keepsight.trackers import DEFAULT_TRACKER
 
@@ -21,7 +21,7 @@ def serve(tracker: Any, name: str) -> None:
         [trax.Region.RECTANGLE, trax.Region.POLYGON], [trax.Image.PATH], tracker_name=name
     ) as server:
         while (request := server.wait()).type != trax.TraxStatus.QUIT:
-            frame = read_image(Path(request.image["color"].path()))
+            frame = read_frame(Path(request.image["color"].path()))
             if request.type == trax.TraxStatus.INITIALIZE:
                 region = request.objects[0][0]
                 is_box = region.type == trax.Region.RECTANGLE

@@ -1,15 +1,15 @@
 """What the readers of all layouts share."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from keepsight.evaluation.sequence import Dataset, ImageFiles, Sequence
+from keepsight.files import natural_key
 from keepsight.formats.benchmark import NOWHERE, Region, read_values
+from keepsight.video.image_files import image_files
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv")
 Readers = Mapping[str, Callable[[], Sequence]]  # by sequence name
 
@@ -45,13 +45,12 @@ def from_images(name: str, truth: list[Region], paths: Iterable[Path], **details
 
 def images_in(folder: Path) -> list[Path]:
     """In natural order; none if the folder is missing."""
-    found = visible_entries(folder) if folder.is_dir() else []
-    return [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES]
+    return image_files(folder) if folder.is_dir() else []
 
 
 def visible_entries(folder: Path) -> list[Path]:
     """In natural order, without hidden files such as the `._` twins that macOS leaves."""
-    return sorted((path for path in folder.iterdir() if path.name[0] != "."), key=_natural)
+    return sorted((path for path in folder.iterdir() if path.name[0] != "."), key=natural_key)
 
 
 def sequence_folders(root: Path) -> list[Path]:
@@ -93,7 +92,3 @@ def _is_sequence(folder: Path) -> bool:
         path.name.startswith("groundtruth") or path.name in ("img", "color") or path.suffix == ".jpg"
         for path in folder.iterdir()
     )
-
-
-def _natural(path: Path) -> list[Any]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]
