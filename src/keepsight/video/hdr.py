@@ -3,11 +3,11 @@
 The curve is fixed, so that a pixel's colour does not depend on the crop or the frame that it is in.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import Image
 
 from keepsight.features.picture import Pixels
 
@@ -16,7 +16,6 @@ REFERENCE_WHITE = 203  # cd/m², the brightness of white paper in HDR (ITU-R BT.
 HLG_PEAK = 1000  # cd/m², of the reference display
 KNEE = 0.5  # share of reference white up to which light is left as it is
 DISPLAY_GAMMA = 2.4  # ITU-R BT.1886
-TABLE_SIZE = 52  # entries along each axis of the look-up table: one for every five levels
 # The (x, y) chromaticities of red, green and blue, by H.273's code: BT.709, BT.2020 and Display P3.
 PRIMARIES = {
     1: ((0.640, 0.330), (0.300, 0.600), (0.150, 0.060)),
@@ -29,20 +28,37 @@ Floats = NDArray[np.float64]
 
 
 def tone_mapped(signal: Pixels, transfer: int, primaries: int) -> Pixels:
-    """(height, width, 3) RGB, from the same in the `transfer` PQ or HLG. Unknown primaries are BT.2020's."""
-    table = _table(transfer, primaries if primaries in PRIMARIES else 9)
-    return np.array(Image.fromarray(signal).filter(table))
+    """(height, width, 3) RGB, from the same in the `transfer` PQ or HLG. Unknown primaries are BT.2020's.
+
+    Footage uses few of all possible colours, so each is worked out when it is first seen, and then looked up.
+    """
+    height, width = signal.shape[:2]
+    known = _known_colors(transfer, primaries)
+    keys = np.frombuffer(Image.fromarray(signal).tobytes("raw", "RGBX"), "<u4") & 0xFFFFFF
+    shown = known.take(keys)
+    if not shown.all():
+        new = np.unique(keys[shown == 0]).astype("<u4")
+        mapped = np.full((len(new), 4), 255, np.uint8)
+        mapped[:, :3] = (
+            255 * _to_sdr(new.view(np.uint8).reshape(-1, 4)[:, :3] / 255, transfer, primaries) + 0.5
+        )
+        known[new] = mapped.view("<u4")[:, 0]
+        shown = known.take(keys)
+    return np.array(Image.frombytes("RGB", (width, height), shown.data, "raw", "RGBX"))
 
 
-@cache
-def _table(transfer: int, primaries: int) -> ImageFilter.Color3DLUT:
-    levels = np.linspace(0, 1, TABLE_SIZE)
-    signal = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], -1)  # red changes fastest
-    to_xyz = _rgb_to_xyz(primaries)
+@lru_cache(maxsize=2)
+def _known_colors(transfer: int, primaries: int) -> NDArray[np.uint32]:
+    """For each 24-bit colour, the bytes R, G, B and 255, or zero until it is known. It takes up to 64 MB."""
+    return np.zeros(2**24, "<u4")
+
+
+def _to_sdr(signal: Floats, transfer: int, primaries: int) -> Floats:
+    """(N, 3) in 0..1, both ways."""
+    to_xyz = _rgb_to_xyz(primaries if primaries in PRIMARIES else 9)
     light = _pq_light(signal) if transfer == PQ else _hlg_light(signal, to_xyz[1])
     light = (light / REFERENCE_WHITE @ np.linalg.solve(_rgb_to_xyz(1), to_xyz).T).clip(0)
-    shown = _compress_highlights(light) ** (1 / DISPLAY_GAMMA)
-    return ImageFilter.Color3DLUT(TABLE_SIZE, shown.astype(np.float32))
+    return _compress_highlights(light) ** (1 / DISPLAY_GAMMA)
 
 
 def _pq_light(signal: Floats) -> Floats:
@@ -66,6 +82,7 @@ def _compress_highlights(light: Floats) -> Floats:
     return np.asarray(light * (KNEE + (1 - KNEE) * excess / (1 + excess)) / brightest)
 
 
+@cache
 def _rgb_to_xyz(primaries: int) -> Floats:
     red, green, blue, white = ([x / y, 1, (1 - x - y) / y] for x, y in (*PRIMARIES[primaries], WHITE_POINT))
     columns = np.column_stack([red, green, blue])
