@@ -27,7 +27,7 @@ PROBE_HEIGHT = 16  # pixels
 @lru_cache(maxsize=64)
 def font(height: int, file: Path | None = None) -> Font:
     """The font in `file` at that height in pixels, or else Pillow's own, which has little but ASCII."""
-    return ImageFont.load_default(height) if file is None else ImageFont.truetype(file, height)
+    return ImageFont.load_default(height) if file is None else ImageFont.truetype(str(file), height)
 
 
 def font_runs(text: str) -> list[tuple[str, Path | None]]:
