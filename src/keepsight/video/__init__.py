@@ -1,4 +1,4 @@
-"""Frames in, from files, folders, cameras, streams and arrays; overlays out."""
+"""Decoding frames from files, folders, cameras, streams and arrays, and encoding them as video."""
 
 import os
 import re

@@ -44,6 +44,7 @@ class Canvas:
         self._to_yuv = _rgb_to_yuv(self.frame.colorspace)
 
     def fill(self, box: Box, color: Color) -> None:
+        """Paint the part of `box` that is in the frame. Colours are RGB in 0..255."""
         left, top, right, bottom = (round(edge) for edge in box.clipped(self.size).corners)
         if left < right and top < bottom:
             y, u, v = self._to_yuv @ (*color, 1) + 0.5

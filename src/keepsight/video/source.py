@@ -154,6 +154,7 @@ class Reader:
         return frame
 
     def close(self) -> None:
+        """End the reading, but leave the video open."""
         if self._frames is not None:
             self._frames.close()
         self._frames = self._latest = None
