@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from keepsight.formats.native import read_keyframes as read_keyframes
-    from keepsight.formats.native import write_keyframes as write_keyframes
+    from keepsight.formats.keyframes import read_keyframes as read_keyframes
+    from keepsight.formats.keyframes import write_keyframes as write_keyframes
     from keepsight.geometry import Box as Box
     from keepsight.jobs.batch import batch as batch
     from keepsight.jobs.track import track as track
@@ -41,10 +41,10 @@ _HOMES = {
     "open_source": "video",
     "open_video": "video",
     "plot": "outputs.exports",
-    "read_keyframes": "formats.native",
+    "read_keyframes": "formats.keyframes",
     "render": "outputs.exports",
     "track": "jobs.track",
-    "write_keyframes": "formats.native",
+    "write_keyframes": "formats.keyframes",
 }
 __all__ = list(_HOMES)
 

@@ -40,8 +40,10 @@ def test_a_moment_is_a_frame_or_a_time():
     assert {parse_moment(text) for text in ("64.5s", "64,5 S", "1:04.5", "0:01:04.500")} == {
         timedelta(0, 64.5)
     }
-    with pytest.raises(ValueError, match="neither a frame number"):
-        parse_moment("4.5")
+    assert parse_moment("20.0") == parse_moment("20,00") == parse_moment(20.0) == 20
+    for unclear in "4.5", "1,000":
+        with pytest.raises(ValueError, match="neither a frame number"):
+            parse_moment(unclear)
 
 
 CLEAN = "frame,id,label,x,y,width,height,present\n0,0,café,1200.5,20,30,40,1\n7,0,café,,,,,0\n"
@@ -56,6 +58,9 @@ CLEAN = "frame,id,label,x,y,width,height,present\n0,0,café,1200.5,20,30,40,1\n7
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("present", "present,notes,image_id").replace(
+            ",1\n", ',1,"left, then\nright ""fast""",9\n'
+        ),
         CLEAN.replace("\n", ",,\n,,,,\n\n"),
         "sep=,\nBoxes, take 2\n\n" + CLEAN.replace("frame", "Frame").replace("width,height", "W,H"),
         CLEAN.replace("1200.5", '"1,200.5"').replace(",1\n", ",TRUE\n").replace("7,0", "7.0,0.0"),
@@ -81,6 +86,17 @@ def test_a_keyframe_file_as_people_save_it(text, tmp_path):
         (b"frame,x,x,y,w,h\n", "two columns named 'x'"),
         (b"frame,x,y,w,h,id\n0,1,2,3,4,1\n5,1,2,3,4,\n", "line 3: id is empty"),
         (b'frame,x,y,w,h,label\n0,1,2,3,4,"a\n5,1,2,3,4,a\n', "closing quote"),
+        (b'frame,x,y,w,h,notes\n0,1,2,3,4,"a\n5,1,2,3,4,b\n', "line 2: a quote opens here"),
+        (b'frame,x,y,w,h,notes\n0,1,2,3,4,"a\n5,1,2,3,4,"b\n9,1,2,3,4', "line 2: a quote opens here"),
+        (b'frame,x,y,w,h,notes\n0,1,2,3,4,"a\n5,1,2,3,4,5"\n9,1,2,3,4', "line 2: a quote opens here"),
+        (b'frame,x,y,w,h,"notes\n0,1,2,3,4,a\n', "line 1: a quote opens here"),
+        (b'frame,x,y,w,h,notes,id\n0,1,2,3,4,"a,7', "line 2: a quote opens here"),
+        (b"frame,x,y,w,h,label\n0,80,5,55,30,30\n", "line 2: 30 could be the label, or the end of a box"),
+        (b"frame,x,y,w,h,notes,label\n0,80,5,55,30,30,car\n", "30 could be the notes"),
+        (b"frame,x,y,w,h,presnt\n0,1,2,3,4,0\n", "column 'presnt'; if it is meant for 'present'"),
+        (b"frame,x,y,w,h,outside\n0,1,2,3,4,1\n", "column 'outside'; if it is meant for 'present'"),
+        (b"frame,x,y,w,h,fish_id\n0,1,2,3,4,1\n", "column 'fish_id'; if it is meant for 'id'"),
+        (b"frame,x,y,w,h,id,track_id\n", r"two columns named 'id' \(id and track_id\)"),
         (CLEAN.encode("utf-16"), "not UTF-8 text; save it as CSV UTF-8"),
         (b"x" * 2001, "over the limit"),
     ],
@@ -90,6 +106,22 @@ def test_an_unclear_keyframe_file_is_refused_by_line(content, message, tmp_path,
     (tmp_path / "k.csv").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         read_keyframes(tmp_path / "k.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("frame,Track ID,x,y,w,h\n0,1,1,2,3,4\n5,2,1,2,3,4", [(1, ""), (2, "")]),
+        ('frame,x,y,w,h,label\n0,1,2,3,4,"30"', [(0, "30")]),
+        ("frame,x,y,w,h,label\n0,1.0,2,3,4,30", [(0, "30")]),
+        ("frame;x;y;w;h;label\n0;1;2;3;4;30", [(0, "30")]),
+        ("frame,x,y,w,h,present,keyframe\n0,1,2,3,4,0,1", [(0, "")]),
+    ],
+)
+def test_ids_labels_and_mended_rows_that_can_mean_one_thing(text, expected, tmp_path):
+    (tmp_path / "k.csv").write_text(text)
+    keyframes = read_keyframes(tmp_path / "k.csv")
+    assert [(k.id, k.label) for k in keyframes] == expected and {k.box for k in keyframes} == {(1, 2, 3, 4)}
 
 
 NUMBERS = st.floats(-1e5, 1e5) | st.integers(1000, 999_999).map(lambda n: n / 1000)

@@ -1,11 +1,12 @@
 """The text files of OTB, VOT, GOT-10k, LaSOT and UAV123: one line of numbers for each frame."""
 
 import math
-import re
 import struct
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
+
+from keepsight.formats.numbers import has_other_separators, parse_fields
 
 # A box (x, y, width, height), a polygon (x1, y1, x2, y2, ...) or one of VOT's marks
 Region = tuple[float, ...]
@@ -15,9 +16,8 @@ FAILURE: Region = (2.0,)
 NOWHERE: Region = (math.nan,) * 4
 DECIMALS = 4
 LARGEST_FILE = 50_000_000  # bytes; over a million frames
+LARGEST_COORDINATE = 9999  # pixels, so that 12,345 can only be a decimal
 _BINARY_FORMS = "<I", "<4f", "<H8f"  # a mark, a box, and a polygon after its count of corners
-_GAP_BETWEEN_DIGITS = re.compile(r"\d[ \t]+[-+\d]")
-_THOUSANDS_OR_DECIMALS = re.compile(r"(?<![\d,.])[1-9],\d{3}(?![\d,.])")
 
 
 def read_rows(path: Path, keep_empty: bool = False) -> list[tuple[float, ...]]:
@@ -26,7 +26,7 @@ def read_rows(path: Path, keep_empty: bool = False) -> list[tuple[float, ...]]:
     text = unicodedata.normalize("NFKC", _content(path).decode("utf-8-sig", "replace"))
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            if (row := tuple(map(float, _fields(line)))) or keep_empty:
+            if (row := _numbers(line)) or keep_empty:
                 rows.append(row)
         except ValueError:
             raise ValueError(
@@ -85,14 +85,14 @@ def _binary_regions(path: Path) -> list[Region]:
     return regions
 
 
-def _fields(line: str) -> list[str]:
+def _numbers(line: str) -> tuple[float, ...]:
     """Where something else separates the numbers, a comma is a decimal comma."""
     line = line.replace('"', "")
-    if ";" in line or (("\t" in line or " " in line) and _GAP_BETWEEN_DIGITS.search(line)):
-        if _THOUSANDS_OR_DECIMALS.search(line):
-            raise ValueError(line)
-        return line.replace(",", ".").replace(";", " ").split()
-    return line.replace(",", " ").split()
+    if "," not in line or not has_other_separators(line):
+        return tuple(map(float, line.replace(",", " ").replace(";", " ").split()))
+    fields = line.replace(";", " ").split()
+    values = parse_fields([text.rstrip(",") for text in fields], LARGEST_COORDINATE)
+    return tuple(float(text) if value is None else value for text, value in zip(fields, values, strict=True))
 
 
 def _shifted(region: Region, pixels: int) -> Region:

@@ -2,23 +2,26 @@
 
 import csv
 import re
+import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from keepsight.formats.typed import parse_number, plain
+from keepsight.formats.numbers import UnclearNumberError, decimal_marks, is_unclear, parse_number, plain
 from keepsight.geometry import Box
 
 LARGEST_TABLE = 50 * 10**6  # bytes
+LONGEST_LINE = 100_000  # characters
 TITLE_ROWS = 50  # the header is looked for this far down
 BOX_COLUMNS = ("x", "y", "width", "height")
+NOTE_COLUMNS = ("note", "notes")
 _ALIASES = {"w": "width", "h": "height"}
+_TARGET_ID = re.compile(r"(track|tracker|target|object|obj)[ _-]?id")
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _FORMULA = r"'*[-=+@]"  # a spreadsheet would run a cell that begins so
-_UNCLEAR = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # decimals or thousands
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ '\u2019.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 
 
 def guarded(text: str) -> str:
@@ -26,34 +29,53 @@ def guarded(text: str) -> str:
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
-class Table:
-    """The rows under the first line that names all the `required` columns, in any order and letter case."""
+class _Record(NamedTuple):
+    line: int  # its first
+    cells: list[str]
+    lines: list[str]  # as they are in the file
 
-    def __init__(self, path: Path, required: Collection[str]) -> None:
-        self.path = path
-        with path.open("rb") as file:
-            content = file.read(LARGEST_TABLE + 1)
+
+class Table:
+    """The rows under the first line that names all the `required` columns, in any order and letter case.
+
+    Args:
+        path: A UTF-8 file, or "-" for standard input.
+        required: The columns that it must have.
+        text_columns: Optional columns that hold words, besides notes.
+
+    Raises:
+        ValueError: It has no such header, or, while its rows are read, it is unclear where a cell ends.
+    """
+
+    def __init__(self, path: Path, required: Collection[str], text_columns: Collection[str] = ()) -> None:
+        self.path, self.text_columns = path, (*text_columns, *NOTE_COLUMNS)
+        content = _content(path)
         if len(content) > LARGEST_TABLE:
             raise ValueError(f"{path} is over the limit of {LARGEST_TABLE // 10**6} MB; split it")
         try:
             self._text = content.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
-        self._header_line, self._delimiter, self.columns = self._find_header(required)
+        header, self.delimiter, self.columns = self._find_header(required)
+        self._header_line = header.line
+        self._check_quotes(header)
         if twice := [
             name for place, name in enumerate(self.columns) if name and name in self.columns[:place]
         ]:
-            raise ValueError(f"{path} has two columns named {twice[0]!r}; keep one")
+            same = [cell for cell in header.cells if _column_name(cell) == twice[0]]
+            raise ValueError(
+                f"{path} has two columns named {twice[0]!r} ({' and '.join(same[:2])}); keep one"
+            )
 
     def __iter__(self) -> Iterator["Row"]:
         named = max(place for place, name in enumerate(self.columns, 1) if name)
-        for line, cells in self._records(self._delimiter):
-            if (
-                line > self._header_line
-                and any(cells)
-                and list(map(_column_name, cells[:2])) != self.columns[:2]
-            ):
-                row = Row(self, line, dict(zip(self.columns, cells, strict=False)))
+        for record in self._records(self.delimiter):
+            line, cells, lines = record
+            if line <= self._header_line:
+                continue
+            self._check_quotes(record)
+            if any(cells) and list(map(_column_name, cells[:2])) != self.columns[:2]:
+                row = Row(self, line, dict(zip(self.columns, cells, strict=False)), "".join(lines))
                 if any(cells[named:]):
                     raise row.refusal(
                         "it has more values than the header; put quotes around any with a comma"
@@ -61,40 +83,77 @@ class Table:
                 yield row
 
     @cached_property
-    def decimal_mark(self) -> str | None:
-        """The mark that the file's unambiguous box values use, if they agree."""
-        values = (plain(row.cells.get(column, "")) for row in self for column in BOX_COLUMNS)
-        clear = (re.search(r"([.,])\d+$", value) for value in values if not _UNCLEAR.fullmatch(value))
-        marks = {found[1] for found in clear if found} or ({"."} if self._delimiter == "," else set())
-        return marks.pop() if len(marks) == 1 else None
+    def decimal_marks(self) -> set[str]:
+        """The marks that the file's boxes clearly use for decimals."""
+        return decimal_marks(plain(row.cells.get(column, "")) for row in self for column in BOX_COLUMNS)
 
-    def _find_header(self, required: Collection[str]) -> tuple[int, str, list[str]]:
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The mark that settles a number such as 1,200, if the file's boxes agree on one."""
+        marks = self.decimal_marks or ({"."} if self.delimiter == "," else set())
+        return min(marks) if len(marks) == 1 else None
+
+    def _find_header(self, required: Collection[str]) -> tuple[_Record, str, list[str]]:
         for delimiter in ",;\t|":
-            for line, cells in islice(self._records(delimiter), TITLE_ROWS):
-                names = list(map(_column_name, cells[:1000]))
+            for record in islice(self._records(delimiter), TITLE_ROWS):
+                names = list(map(_column_name, record.cells[:1000]))
                 if set(required) <= set(names):
-                    return line, delimiter, names
+                    return record, delimiter, names
         raise ValueError(f"{self.path} has no header; expected a line with the columns {', '.join(required)}")
 
-    def _records(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        lines = (found[0] for found in re.finditer(r"[^\r\n]*(?:\r*\n|\r|$)", self._text))
-        reader = csv.reader(map(self._checked, lines), delimiter=delimiter, skipinitialspace=True)
-        try:
-            yield from ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-        except csv.Error as error:
-            raise ValueError(f"{self.path} line {reader.line_num} is not CSV: {error}") from None
+    def _records(self, delimiter: str) -> Iterator[_Record]:
+        """The last line is always an empty one, so a quote that is never closed spans several."""
+        taken: list[str] = []
 
-    def _checked(self, line: str) -> str:
-        if len(line) > 100_000:
-            raise ValueError(f"{self.path} has a line of over 100,000 characters; expected CSV")
-        return line
+        def lines() -> Iterator[str]:
+            for found in re.finditer(r"[^\r\n]*(?:\r*\n|\r|$)", self._text):
+                if len(found[0]) > LONGEST_LINE:
+                    raise ValueError(
+                        f"{self.path} has a line of over {LONGEST_LINE:,} characters; expected CSV"
+                    )
+                taken.append(found[0])
+                yield found[0]
+
+        line = 1
+        try:
+            for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+                yield _Record(line, [cell.strip() for cell in cells], taken.copy())
+                line += len(taken)
+                taken.clear()
+        except csv.Error as error:
+            raise ValueError(
+                f"{self.path} line {line} is not CSV: {error}; is a closing quote missing?"
+            ) from None
+
+    def _check_quotes(self, record: _Record) -> None:
+        """A note may run over several lines, but a stray quote must not swallow the rows that follow it."""
+        if len(record.lines) == 1:
+            return
+        try:
+            list(csv.reader(record.lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+            last = len(self.columns) - 1
+            swallows = any(
+                inner.count(self.delimiter) >= max(place, last - place, 1)
+                for place, cell in enumerate(record.cells)
+                for inner in cell.splitlines()[1:] or [""]
+            )
+        except csv.Error:
+            swallows = True
+        if swallows:
+            raise ValueError(
+                f"{self.path} line {record.line}: a quote opens here and takes in the lines below; "
+                "add its closing quote, or put the cell on one line"
+            )
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One row's cells by column. Each way of reading a cell raises a ValueError that names the line."""
+
     table: Table
     line: int
     cells: dict[str, str]
+    written: str  # as it is in the file
 
     def refusal(self, reason: str) -> ValueError:
         return ValueError(f"{self.table.path} line {self.line}: {reason}")
@@ -106,18 +165,9 @@ class Row:
         return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
 
     def number(self, column: str) -> float:
-        cell = text = plain(self.cells.get(column, ""))
-        unclear = _UNCLEAR.fullmatch(text)
-        if unclear and self.table.decimal_mark is None:
-            raise self.refusal(
-                f"{column} {cell!r} could hold decimals or thousands; write it with no thousands mark, "
-                "or with a fourth decimal"
-            )
-        if (grouped := _GROUPED.fullmatch(text)) and not (unclear and unclear[1] == self.table.decimal_mark):
-            text = text.replace(grouped[1], "")
-        value = parse_number(text.replace(",", "."))
+        value = self._number(column)
         if value is None:
-            raise self.refusal(f"{column} is {cell[:40]!r}; expected a number")
+            raise self.refusal(f"{column} is {plain(self.cells.get(column, ''))[:40]!r}; expected a number")
         return value
 
     def whole_number(self, column: str) -> int:
@@ -125,6 +175,11 @@ class Row:
         if not value.is_integer() or value < 0:
             raise self.refusal(f"{column} is {self.cells[column]!r}; expected a whole number from 0")
         return int(value)
+
+    def moment(self, column: str) -> int | str | None:
+        """A frame's number; or text, which should be a time; or None for an empty cell."""
+        value = self._number(column)
+        return int(value) if value is not None and value.is_integer() else self.text(column) or None
 
     def flag(self, column: str) -> bool:
         """An empty cell, or no such column, counts as 1."""
@@ -135,9 +190,45 @@ class Row:
         return value
 
     def box(self) -> Box:
-        return Box(*map(self.number, BOX_COLUMNS))
+        box = Box(*map(self.number, BOX_COLUMNS))
+        self._check_decimal_commas()
+        return box
+
+    def _number(self, column: str) -> float | None:
+        text = plain(self.cells.get(column, ""))
+        try:
+            return parse_number(text, self.table.decimal_mark if is_unclear(text) else None)
+        except UnclearNumberError as error:
+            raise self.refusal(f"{column} {error}") from None
+
+    def _check_decimal_commas(self) -> None:
+        """Between commas, 80,5 is two cells, which pushes the box's last number into the next column."""
+        table = self.table
+        following = table.columns[max(map(table.columns.index, BOX_COLUMNS)) + 1 :]
+        if table.delimiter != "," or not following or following[0] not in table.text_columns:
+            return
+        cell = self.cells.get(following[0], "")
+        if (
+            cell.isdecimal()
+            and int(cell[:20])
+            and f'"{cell}"' not in self.written
+            and not table.decimal_marks
+        ):
+            raise self.refusal(
+                f"{cell} could be the {following[0]}, or the end of a box that has a decimal comma; "
+                f"write decimals with a point, or put quotes around the {following[0]}"
+            )
+
+
+def _content(path: Path) -> bytes:
+    if str(path) != "-":
+        with path.open("rb") as file:
+            return file.read(LARGEST_TABLE + 1)
+    if sys.stdin is None or sys.stdin.isatty():
+        raise ValueError("'-' means standard input, and nothing is piped to it; name a CSV file")
+    return sys.stdin.buffer.read(LARGEST_TABLE + 1)
 
 
 def _column_name(cell: str) -> str:
     name = plain(cell).lower().lstrip("# ")
-    return _ALIASES.get(name, name)
+    return "id" if _TARGET_ID.fullmatch(name) else _ALIASES.get(name, name)

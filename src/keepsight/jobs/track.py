@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keepsight.files import AnyPath
-from keepsight.formats.native import read_keyframes
+from keepsight.formats.keyframes import read_keyframes
 from keepsight.formats.typed import Moment, parse_box, parse_moment
 from keepsight.geometry import BOX_FORM, checked_box
 from keepsight.result import Keyframe, TrackResult

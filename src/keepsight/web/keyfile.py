@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from keepsight.files import check_output
-from keepsight.formats.native import read_keyframes, write_keyframes
+from keepsight.formats.keyframes import read_keyframes, write_keyframes
 from keepsight.geometry import Box
 from keepsight.result import Keyframe
 from keepsight.tracking.keyframes import checked_keyframes

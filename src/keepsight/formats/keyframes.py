@@ -1,0 +1,94 @@
+"""Keyframe files: CSV with the columns of a track, of which only the frame and the box are needed."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from keepsight.files import AnyPath, expand, write_text
+from keepsight.formats.native import COLUMNS, csv_text
+from keepsight.formats.table import BOX_COLUMNS, Row, Table
+from keepsight.geometry import Box
+from keepsight.result import MOST_KEYFRAMES, NO_BOX, Keyframe
+
+KEYFRAME_COLUMNS = ("frame", "id", "label", *BOX_COLUMNS, "present")
+# What other tools call the optional columns. Ignoring one would merge targets, or bring an absent one back.
+_OTHER_NAMES = {
+    "id": r"track|target|object|identity|(?!(image|video|frame|camera|class|category|label)[ _-]).*[ _-]id",
+    "present": r"(is[ _-]?)?(visible|absent|absence|outside|lost|present)",
+    "keyframe": r"(is[ _-]?)?key[ _-]?frame",
+    "label": r"",
+}
+
+
+def read_keyframes(path: AnyPath) -> list[Keyframe]:
+    """Read the boxes that a user gave, from a keyframe file or from a track that they have mended.
+
+    Args:
+        path: A CSV file, or "-" for standard input. Rows whose `keyframe` is 0 came from a tracker, and are
+            passed over.
+
+    Returns:
+        The keyframes, in the file's order.
+
+    Raises:
+        ValueError: A row or a column is wrong or unclear. The message names it.
+        OSError: The file cannot be opened.
+    """
+    table = Table(expand(path), ("frame", *BOX_COLUMNS), text_columns=["label"])
+    _check_columns(table)
+    keyframes: list[Keyframe] = []
+    without_id = None
+    for row in table:
+        if not row.flag("keyframe"):
+            continue
+        if len(keyframes) == MOST_KEYFRAMES:
+            raise row.refusal(f"the limit is {MOST_KEYFRAMES} keyframes; split the job")
+        box = _box(row)
+        target = row.whole_number("id") if row.cells.get("id") else 0
+        without_id = without_id if row.cells.get("id") else row
+        keyframes.append(Keyframe(row.whole_number("frame"), box, target, row.text("label")))
+    if without_id and any(keyframe.id for keyframe in keyframes):
+        raise without_id.refusal("id is empty, though other rows have one; say which target this is")
+    return keyframes
+
+
+def write_keyframes(path: AnyPath, keyframes: Iterable[Keyframe]) -> None:
+    """Make or replace a keyframe file, in one step. Its boxes read back exactly.
+
+    Raises:
+        ValueError: `path` is a folder or is read-only, or another run is writing it.
+    """
+    write_text(path, keyframes_text(keyframes))
+
+
+def keyframes_text(keyframes: Iterable[Keyframe]) -> str:
+    """The contents of a keyframe file."""
+    rows: list[Sequence[float | str | None]] = [
+        (k.frame, k.id, k.label, *(k.box or [None] * 4), k.box is not None)
+        for k in sorted(keyframes, key=lambda keyframe: (keyframe.frame, keyframe.id))
+    ]
+    return csv_text([KEYFRAME_COLUMNS, *rows])
+
+
+def _box(row: Row) -> Box | None:
+    filled = any(map(row.cells.get, BOX_COLUMNS))
+    if row.flag("present"):
+        if not filled:
+            raise row.refusal("the box is empty; fill it in, or set present to 0 to mark the target absent")
+        return row.box()
+    # A track's absent keyframes have no box, so this is a lost row that the user has given one.
+    mended = filled and row.cells.get("keyframe") and row.box() != NO_BOX
+    return row.box() if mended else None
+
+
+def _check_columns(table: Table) -> None:
+    """Unknown columns are ignored, unless one seems meant for a column that the file lacks."""
+    missing = [name for name in _OTHER_NAMES if name not in table.columns]
+    for column in table.columns:
+        if column and column not in COLUMNS:
+            named = [name for name in missing if re.fullmatch(_OTHER_NAMES[name], column)]
+            if meant := named or get_close_matches(column, missing, 1, 0.75):
+                raise ValueError(
+                    f"{table.path} has a column {column!r}; if it is meant for {meant[0]!r}, give it that "
+                    "name and that column's values, and if not, name it notes"
+                )
