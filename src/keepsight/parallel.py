@@ -1,13 +1,17 @@
 """Running independent jobs on local processes or on a Dask cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from keepsight.extras import require
+from keepsight.files import Terminated, interrupt_on_termination
 
 Job = TypeVar("Job")
 Value = TypeVar("Value")
@@ -36,12 +40,20 @@ def run_jobs(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: str | None = None,
-) -> Iterator[Outcome[Job, Value]]:
+) -> Generator[Outcome[Job, Value], None, None]:
     """Exactly one outcome for each job, as they finish. A job that fails or crashes costs no other.
 
-    `function` and the jobs must pickle. `workers` defaults to one process a core; 1 runs in this process.
-    `scheduler` is a Dask address: a job whose worker dies runs again, so it must be safe to repeat.
-    `progress` names a bar that is drawn if standard error is a terminal.
+    Local workers end when the generator is closed or interrupted, and when this process dies.
+
+    Args:
+        function: Does one job. It must pickle, as must the jobs and the results.
+        jobs: The jobs.
+        workers: How many processes to use; by default, one for each core. 1 runs the jobs in this process.
+        scheduler: A Dask address. There a job whose worker dies runs again, so it must be safe to repeat.
+        progress: The name of a bar, which is drawn if standard error is a terminal.
+
+    Raises:
+        ValueError: `workers` is under 1, or no scheduler answers.
     """
     from tqdm import tqdm
 
@@ -54,9 +66,10 @@ def run_jobs(
         outcomes = _on_processes(function, todo, count)
     else:
         outcomes = (_outcome(job, partial(function, job)) for job in todo)
-    yield from tqdm(
-        outcomes, progress, len(todo), leave=False, unit="job", disable=None if progress else True
-    )
+    with closing(outcomes):
+        yield from tqdm(
+            outcomes, progress, len(todo), leave=False, unit="job", disable=None if progress else True
+        )
 
 
 def core_count() -> int:
@@ -73,43 +86,53 @@ def _outcome(job: Job, result: Callable[[], Value]) -> Outcome[Job, Value]:
 
 def _on_processes(
     function: Callable[[Job], Value], jobs: Sequence[Job], workers: int
-) -> Iterator[Outcome[Job, Value]]:
-    """Each worker is a pool of its own, because one crash breaks a whole pool."""
-    import multiprocessing  # here, to keep it out of the start-up of every command
-    from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+) -> Generator[Outcome[Job, Value], None, None]:
+    """Pebble's pool replaces a worker that crashes, where the standard one would fail every job."""
+    import multiprocessing  # here, to keep these out of the start-up of every command
+    from concurrent.futures import as_completed
     from concurrent.futures.process import BrokenProcessPool
 
-    new_worker = partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn"))
-    waiting = list(reversed(jobs))
-    running: dict[Future[Value], tuple[Job, ProcessPoolExecutor]] = {}
+    from pebble import ProcessExpired, ProcessPool
 
-    def start(worker: ProcessPoolExecutor) -> None:
-        job = waiting.pop()
-        running[worker.submit(function, job)] = job, worker
-
+    context: Any = multiprocessing.get_context("spawn")
+    pool = ProcessPool(min(workers, len(jobs)), initializer=_end_with_parent, context=context)
     try:
-        for _ in range(min(workers, len(jobs))):
-            start(new_worker())
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                job, worker = running.pop(future)
-                outcome = _outcome(job, future.result)
-                crashed = isinstance(outcome.error, BrokenProcessPool)
-                if crashed or not waiting:
-                    worker.shutdown()
-                if waiting:
-                    start(new_worker() if crashed else worker)
-                yield outcome
+        running: dict[Any, Job] = {pool.schedule(_until_terminated, (function, job)): job for job in jobs}
+        for future in as_completed(running):
+            outcome = _outcome(running.pop(future), future.result)
+            if isinstance(outcome.error, ProcessExpired):
+                crash = f"its process died with status {outcome.error.exitcode}, perhaps for lack of memory"
+                outcome = Outcome(outcome.job, error=BrokenProcessPool(crash))
+            yield outcome
     finally:
-        for _, worker in running.values():
-            for process in list(worker._processes.values()):  # no public way before Python 3.14
-                process.terminate()
-            worker.shutdown()
+        pool.stop()  # type: ignore[no-untyped-call]
+        pool.join()  # sends the workers SIGTERM, and SIGKILL if that is not enough
+
+
+def _until_terminated(function: Callable[[Job], Value], job: Job) -> Value:
+    """In a worker: SIGTERM unwinds the job, so that it removes its drafts, and then ends the process."""
+    try:
+        with interrupt_on_termination():
+            return function(job)
+    except Terminated as stop:
+        os._exit(128 + stop.number)
+
+
+def _end_with_parent() -> None:
+    """In a worker: a parent that is killed cannot stop its workers, so each watches for that."""
+    import multiprocessing
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(
     function: Callable[[Job], Value], jobs: Sequence[Job], scheduler: str
-) -> Iterator[Outcome[Job, Value]]:
+) -> Generator[Outcome[Job, Value], None, None]:
     require("distributed", "dask", "a scheduler")
     distributed: Any = import_module("distributed")
     try:
