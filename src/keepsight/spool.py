@@ -20,8 +20,9 @@ class Spool(Generic[T]):
         self._places: defaultdict[Hashable, array[int]] = defaultdict(lambda: array("q"))
 
     def append(self, key: Hashable, item: T) -> None:
-        self._places[key].append(self._file.seek(0, os.SEEK_END))
+        place = self._file.seek(0, os.SEEK_END)
         pickle.dump(item, self._file)
+        self._places[key].append(place)  # last, so that an interrupted item is never read
 
     def pop(self, key: Hashable) -> T:
         """Take the item that was appended last."""

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -7,13 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
-from footage import ColorTracker, StallingTracker
+from footage import ColorTracker, StallingTracker, picture
+from PIL import Image
+from processes import command_line
 
 import keepsight
+from keepsight.features.model import Model
+from keepsight.jobs.records import Record
 from keepsight.parallel import run_jobs
 
-TESTS = str(Path(__file__).parents[1])
+IMPORT_PATH = os.pathsep.join(str(Path(file).parents[1]) for file in (__file__, keepsight.__file__))
 
 
 def test_a_bad_row_costs_no_other_and_a_second_run_resumes(command, clip):
@@ -51,6 +57,135 @@ def test_no_row_may_write_over_an_input_or_another_row(command, clip):
     assert Path("jobs.csv").read_text().startswith("video,box")
 
 
+def run_batch(command, *words, jobs="jobs.csv"):
+    return command("batch", jobs, "--workers", 1, *words)[2]
+
+
+@pytest.mark.parametrize(
+    "name", ["../x.csv", "sub/../../x.csv", "~/x.csv", "{here}/x.csv", ".", ".keepsight/x"]
+)
+@pytest.mark.parametrize("column", ["output", "render"])
+def test_outputs_stay_inside_the_folder(command, clip, column, name, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("jobs.csv").write_text(f"video,box,{column}\n{clip},10 30 20 16,{name.format(here=tmp_path)}\n")
+    assert "not a name inside the output folder" in run_batch(command, "-o", "out")
+    assert [path.name for path in Path().iterdir()] == ["jobs.csv"]
+
+
+@pytest.mark.parametrize("stage", [(ColorTracker, "_follow"), (Record, "_store")])
+def test_a_file_made_by_hand_after_an_interruption_is_kept(command, clip, monkeypatch, stage):
+    Path("jobs.csv").write_text(f"video,box,end\n{clip},10 30 20 16,3\n")
+    step = getattr(*stage)
+    with monkeypatch.context() as patch:
+        patch.setattr(*stage, lambda *arguments: (step(*arguments), signal.raise_signal(signal.SIGINT)))
+        assert "interrupted" in run_batch(command)
+    assert not list(Path().glob("jobs-results/[!.]*"))
+    Path("jobs-results").mkdir(exist_ok=True)
+    Path("jobs-results/clip.csv").write_text("mine")
+    assert "clip.csv exists" in run_batch(command) and Path("jobs-results/clip.csv").read_text() == "mine"
+
+
+def test_a_job_that_was_stopped_just_after_its_last_move_counts_as_done(command, clip, monkeypatch):
+    Path("jobs.csv").write_text(f"video,box,end\n{clip},10 30 20 16,3\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(Record, "confirm", lambda *_: signal.raise_signal(signal.SIGINT))
+        assert "interrupted" in run_batch(command, "--format", "yolo")
+    assert "1 done before" in run_batch(command, "--format", "yolo")
+
+
+def test_only_the_missing_output_is_made_again_and_a_mended_one_stays(command, clip):
+    Path("jobs.csv").write_text(f"video,box,end,render\n{clip},10 30 20 16,3.0,a.mp4\n")
+    assert "1 tracked (4 frames" in run_batch(command)
+    Path("jobs-results/clip.csv").write_text("mended")
+    Path("jobs-results/a.mp4").unlink()
+    assert "1 tracked" in run_batch(command) and Path("jobs-results/a.mp4").exists()
+    assert Path("jobs-results/clip.csv").read_text() == "mended"
+
+
+@pytest.fixture
+def project(command):
+    """A finished batch whose inputs are a folder of images and a keyframe file."""
+    Path("project/shots").mkdir(parents=True)
+    for index in range(3):
+        Image.fromarray(picture(index)).save(f"project/shots/{index}.bmp")
+    Path("project/k.csv").write_text("frame,x,y,w,h\n0,10,30,20,16\n")
+    Path("project/jobs.csv").write_text("video,keyframes\nshots,k.csv\n")
+    assert "1 tracked" in run_batch(command, jobs="project/jobs.csv")
+
+
+def test_a_project_may_be_moved_or_copied(command, project):
+    Path("project").rename("moved")
+    shutil.copytree("moved", "copied", copy_function=shutil.copy)  # which gives every file a new time
+    for folder in "moved", "copied":
+        assert "1 done before, 0 failed" in run_batch(command, jobs=f"{folder}/jobs.csv")
+
+
+@pytest.mark.parametrize("change", ["image", "keyframes", "weights", "format", "smooth"])
+def test_a_job_is_not_done_once_its_inputs_have_changed(command, project, change, monkeypatch):
+    words = {"format": ["--format", "jsonl"], "smooth": ["--smooth", 2]}.get(change, [])
+    Path("project/jobs.csv").write_text("video,keyframes,output\nshots,k.csv,shots.csv\n")
+    if change == "image":  # to one of the same size and time
+        before = Path("project/shots/1.bmp").stat()
+        Image.fromarray(picture(9)).save("project/shots/1.bmp")
+        os.utime("project/shots/1.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+    elif change == "keyframes":
+        Path("project/k.csv").write_text("frame,x,y,w,h\n0,11,30,20,16\n")
+    elif change == "weights":
+        monkeypatch.setattr(Model, "digest", lambda model: "other")
+    messages = run_batch(command, *words, jobs="project/jobs.csv")
+    assert "have changed since" in messages and "0 done before, 1 failed" in messages
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("http://127.0.0.1/a/clip.mp4?token=SECRET.sig", "clip.csv"),
+        ("http://127.0.0.1/my%20clip;key=SECRET.x?path=a/SECRET.b#SECRET.c", "my clip.csv"),
+        ("rtsp://user:SECRET.x@127.0.0.1", "127.0.0.1.csv"),
+        ("http://127.0.0.1/..%2F..%2Fup.mp4", "_.._up.csv"),
+    ],
+)
+def test_an_output_is_named_without_a_urls_secrets(command, url, name, monkeypatch):
+    monkeypatch.setattr("keepsight.jobs.batch._run_once", lambda *_: None)  # nothing is connected to
+    Path("jobs.csv").write_text(f"video,box\n{url},10 30 20 16\n")
+    (report,) = keepsight.batch("jobs.csv", "out")
+    assert report.output == Path("out", name).resolve()
+
+
+def test_an_unclosed_quote_does_not_drop_later_jobs_unseen(command, clip):
+    Path("jobs.csv").write_text(f'video,box,notes\n{clip},10 30 20 16,"left\n{clip},10 30 20 16,right\n')
+    assert "line 2: a quote opens here" in run_batch(command)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_the_workers_end_with_the_batch_and_leave_no_draft(clip, tmp_path, name):
+    (tmp_path / "jobs.csv").write_text("video,box,end\n" + f"{clip},10 30 20 16,9\n" * 2)
+    marker = tmp_path / "stalled"
+    setup = (
+        "import functools, pathlib, keepsight.jobs.batch as module\n"
+        f"stalling = functools.partial(footage.StallingTracker, pathlib.Path({str(marker)!r}))\n"
+        "module.tracker_maker = lambda *_, **__: stalling"
+    )
+    batch = psutil.Popen(command_line("batch", tmp_path / "jobs.csv", "--workers", 2, setup=setup))
+    with ExitStack() as cleanup:
+        cleanup.callback(lambda: batch.is_running() and batch.kill())
+        wait_for(lambda: marker.exists() and marker.read_text() and list(tmp_path.glob("jobs-results/*.csv")))
+        children = batch.children()
+        assert int(marker.read_text()) in [child.pid for child in children]
+        batch.send_signal(getattr(signal, name))
+        assert batch.wait(60) in (143, -9)
+    wait_for(lambda: not any(map(is_alive, children)))
+    assert not list(tmp_path.glob("jobs-results/.*draft"))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def test_a_crashed_process_fails_only_its_own_job():
     jobs = ["1 + 1", "__import__('os')._exit(9)", "1 / 0", "2 + 2", "3 + 3"]
     outcomes = {outcome.job: outcome for outcome in run_jobs(eval, jobs, workers=2)}
@@ -85,7 +220,7 @@ def cluster(tmp_path):
                 "--scheduler-file",
                 tmp_path / "scheduler.json",
             ],
-            env=os.environ | {"PYTHONPATH": TESTS, "DASK_TEMPORARY_DIRECTORY": str(tmp_path)},
+            env=os.environ | {"PYTHONPATH": IMPORT_PATH, "DASK_TEMPORARY_DIRECTORY": str(tmp_path)},
             stderr=subprocess.DEVNULL,
         )
         running.callback(process.wait)
@@ -114,7 +249,7 @@ def test_a_worker_killed_midway_loses_and_doubles_nothing(cluster, clip, tmp_pat
         )
         finished = pool.submit(reports.extend, run)
         wait_for(lambda: marker.exists() and marker.read_text() and reports)
-        assert list((tmp_path / "out").glob(".clip*"))  # the stalled job has half written its file
+        assert list((tmp_path / "out").glob(".*/draft*/*/clip*"))  # the stalled job has half written its file
         assert int(marker.read_text()) in workers
         os.kill(int(marker.read_text()), 9)
         finished.result(90)

@@ -1,17 +1,17 @@
 import csv
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import ColorTracker, blue_box, decoded, number_in, red_box
+from footage import ColorTracker, blue_box, decoded, number_in, picture, red_box
 from PIL import Image
+from processes import run_process
 
 from keepsight.cli import video_options
-from keepsight.outputs.exports import FORMATS
+from keepsight.outputs.kinds import FORMATS
 from keepsight.outputs.overlay import ROLE_COLORS
 
 BOX = "10,30,20,16"
@@ -86,6 +86,10 @@ def test_insight_is_drawn_only_when_asked_for(command, clip):
         (["clip.mp4", "--box", BOX, "-o", "new.csv", "--render", "./clip.mp4", "--overwrite"], "is an input"),
         (["clip.mp4", "--box", BOX, "-o", "clip.mp4", "--format", "csv", "--overwrite"], "is an input"),
         (["clip.mp4", "--keyframes", "mine.csv", "-o", "mine.csv", "--overwrite"], "is an input"),
+        (["clip.mp4", "--box", BOX, "--render", "out/../clip.mp4"], "is an input"),
+        (["clip.mp4", "--box", BOX, "-o", "new/../mine.csv"], "mine.csv exists"),
+        (["clip.mp4", "--box", "900,2,30,30", "-o", "new/deep/a.csv"], "lies outside the frame"),
+        (["clip.mp4", "--box", BOX, "--format", "yolo", "-o", "mine.csv", "--overwrite"], "not a folder"),
         (["clip.mp4", "--keyframes", "gone.csv"], "gone.csv"),
         (["clip.mp4", "--box", BOX, "-o", "a.mp4", "--format", "csv", "--render", "a.mp4"], "two outputs"),
         (["clip.mp4", "--box", BOX, "-o", "new.csv", "--render", "a.gif"], "end it with .mp4"),
@@ -144,18 +148,6 @@ def test_frame_saves_the_picture_asked_for(command, clip):
     assert np.array_equal(Image.open("clip-21.png"), decoded(clip)[21][1])
 
 
-def run_process(*words, setup="", **options):
-    """The command, with the exact tracker, in a process of its own."""
-    script = (
-        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); import footage\n"
-        "from keepsight.tracking import multi; multi.create = lambda *_, **__: footage.ColorTracker()\n"
-        f"from keepsight.cli.main import main; {setup}\nsys.exit(main())"
-    )
-    return subprocess.run(
-        [sys.executable, "-B", "-c", script, *map(str, words)], text=True, timeout=60, **options
-    )
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
 def test_a_full_disk_keeps_only_whole_rows(clip, tmp_path):
     setup = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))"
@@ -196,3 +188,59 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(clip, tmp_path):
         done = run_process("track", *words, setup=cap, capture_output=True, env=one_thread)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1)
         assert "limit" in done.stderr
+
+
+def test_frame_never_adds_a_picture_to_the_folder_that_it_reads(command, monkeypatch):
+    Path("shots").mkdir()
+    monkeypatch.chdir("shots")
+    Image.fromarray(picture(0)).save("z.jpg")
+    assert command("frame", ".")[0] == 0 and Path("../shots-0.png").exists()
+    for words in ("frame", ".", "-o", "grid.png"), ("track", ".", "--box", BOX, "--plot", "path.png"):
+        assert "would change the input" in command(*words, "--overwrite")[2]
+    assert [path.name for path in Path().iterdir()] == ["z.jpg"]
+
+
+def test_a_lost_row_that_is_given_a_box_becomes_a_keyframe(command, clip):
+    lines = command("track", clip, "--box", BOX)[1].splitlines()
+    assert lines[13].startswith("12,") and lines[13].endswith(",0,0")
+    lines[13] = "12,0.4,0,,22,30,20,16,0.1,0,1"
+    Path("mended.csv").write_text("\n".join(lines))
+    row = rows_of(command("track", clip, "--keyframes", "mended.csv")[1])[12]
+    assert [row[column] for column in ("x", "present", "keyframe")] == ["22", "1", "1"]
+
+
+def test_a_second_run_to_the_same_name_is_refused_before_it_tracks(command, clip, monkeypatch):
+    start, second = ColorTracker._start, []
+
+    def with_a_rival(tracker, picture, box):
+        monkeypatch.setattr(ColorTracker, "_start", start)
+        second.extend(command("track", clip, "--box", "130,64,14,18", "-o", "a.xml"))
+        return start(tracker, picture, box)
+
+    monkeypatch.setattr(ColorTracker, "_start", with_a_rival)
+    assert command("track", clip, "--box", BOX, "-o", "a.xml")[0] == 0
+    assert second[0] == 1 and "another run is writing" in second[2]
+    assert 'xtl="10.00"' in Path("a.xml").read_text()
+
+
+def test_home_is_understood_and_a_private_file_stays_private(command, clip, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    words = "track", clip, "--box", BOX, "--end", 1, "-o", "~/a.csv", "--render", "~/a.mp4", "--overwrite"
+    command(*words)
+    for path in Path("home").iterdir():
+        path.chmod(0o600)
+    assert command(*words)[0] == 0 and not Path("~").exists()
+    assert [path.stat().st_mode & 0o777 for path in Path("home").iterdir()] == [0o600, 0o600]
+
+
+def test_the_closing_line_counts_the_frames_that_a_data_set_leaves_out(command, clip):
+    messages = command("track", clip, "--box", BOX, "--format", "yolo", "-o", "set", "--render", "set/a.mp4")[
+        2
+    ]
+    assert "wrote set, set/a.mp4; the data set leaves out 5 frames" in messages
+    assert len(list(Path("set").rglob("*.jpg"))) == 35 and len(decoded("set/a.mp4")) == 40
+
+
+def test_fps_replaces_the_times_of_a_video_file(command, clip):
+    rows = rows_of(command("track", clip, "--box", BOX, "--fps", 10, "--end", "0.3s")[1])
+    assert [row["time"] for row in rows] == ["0", "0.1", "0.2", "0.3"]

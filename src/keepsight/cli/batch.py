@@ -3,10 +3,11 @@
 import argparse
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from keepsight.cli.options import tracker_options
-from keepsight.cli.video_options import add_rate_option, add_tracking_options
+from keepsight.cli.video_options import add_rate_option, add_tracking_options, left_out_note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="JOBS.csv",
         help="a row for each job, with the columns video, and x,y,width,height or box or keyframes; "
-        "optionally label, at, start, end, output and render",
+        "optionally label, at, start, end, output and render. - reads standard input",
     )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FOLDER", help="default: JOBS-results, beside the list"
@@ -35,21 +36,27 @@ def run(arguments: argparse.Namespace) -> int:
 
     from keepsight.jobs.batch import batch
 
-    folder = arguments.output or arguments.jobs.with_name(f"{arguments.jobs.stem}-results")
+    name = "jobs" if str(arguments.jobs) == "-" else arguments.jobs.stem
+    folder = arguments.output or arguments.jobs.parent / f"{name}-results"
+    if str(folder) == "-":
+        raise ValueError("a batch cannot go to standard output; give -o a folder")
     same = "format", "smooth", "fps", "overwrite", "workers", "scheduler", "tracker"
     options = {name: getattr(arguments, name) for name in same} | tracker_options(arguments)
     count = Counter[str]()
-    for report in batch(arguments.jobs, folder, progress=True, **options):
-        count["failed" if report.error else "tracked" if report.summary else "done before"] += 1
-        if report.summary:
-            count.update(frames=report.summary.frames, lost=report.summary.lost)
-        if report.error:
-            place = f"{arguments.jobs} line {report.line}: "
-            reason = " ".join(str(report.error).removeprefix(place).splitlines()) or repr(report.error)
-            tqdm.write(f"keepsight: {place}{reason}", sys.stderr)
+    with closing(batch(arguments.jobs, folder, progress=True, **options)) as reports:
+        for report in reports:
+            count["failed" if report.error else "tracked" if report.summary else "done before"] += 1
+            if report.summary:
+                count.update(frames=report.summary.frames, lost=report.summary.lost)
+                count.update(left_out=report.summary.written.left_out)
+            if report.error:
+                place = f"{arguments.jobs} line {report.line}: "
+                reason = " ".join(str(report.error).removeprefix(place).splitlines()) or repr(report.error)
+                tqdm.write(f"keepsight: {place}{reason}", sys.stderr)
     print(
         f"{count['tracked']} tracked ({count['frames']} frames, {count['lost']} lost), "
-        f"{count['done before']} done before, {count['failed']} failed; results are in {folder}",
+        f"{count['done before']} done before, {count['failed']} failed; results are in {folder}"
+        + left_out_note(count["left_out"]),
         file=sys.stderr,
     )
     return 1 if count["failed"] else 0

@@ -18,11 +18,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     import keepsight
     from keepsight.demo import demo_clip
-    from keepsight.files import check_output
+    from keepsight.files import free_name
     from keepsight.geometry import iou
+    from keepsight.outputs.kinds import OVERLAY
     from keepsight.video.writer import VideoWriter
 
-    output = check_output(arguments.output or _free_name(), arguments.overwrite)
+    output = arguments.output or free_name(Path("keepsight-demo.mp4"))
+    OVERLAY.output(output, arguments.overwrite).check()
     options = tracker_options(arguments)
     keepsight.create(arguments.tracker, **options)  # a wrong option fails before the clip is drawn
     with tempfile.TemporaryDirectory() as scratch:
@@ -47,11 +49,3 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Honesty:  reported lost on {sum(lost)} of the {len(lost)} frames that hide it")
     print(f"Speed:    {speed:.0f} frames a second, decoding included")
     print(f"Overlay:  {output}")
-
-
-def _free_name() -> Path:
-    path, number = Path("keepsight-demo.mp4"), 1
-    while path.exists():
-        number += 1
-        path = Path(f"keepsight-demo-{number}.mp4")
-    return path

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from keepsight.cli.video_options import MOMENT, add_video_options, video_and_boxes
-from keepsight.files import atomic, check_output
+from keepsight.files import OutputFile
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
@@ -25,7 +25,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     from keepsight.formats.typed import parse_box
     from keepsight.geometry import checked_box
-    from keepsight.jobs.track import frame_number
+    from keepsight.jobs.plan import frame_number
+    from keepsight.outputs.pictures import save_picture
     from keepsight.video import open_source
     from keepsight.video.grid import with_grid
 
@@ -35,21 +36,26 @@ def run(arguments: argparse.Namespace) -> None:
     with open_source(video, fps=arguments.fps, timeout=arguments.timeout) as source:
         boxes = [checked_box(parse_box(text), source.size) for text in typed]
         index = frame_number(source, arguments.at)
-        path = arguments.output or Path(
-            f"{source.path.resolve().stem if source.path else 'frame'}-{index}.png"
-        )
+        path = arguments.output or _default_name(source.path, index)
         if path.suffix.lower() not in SUFFIXES:
             raise ValueError(f"cannot save a picture named {path}; end its name with {', '.join(SUFFIXES)}")
-        check_output(path, arguments.overwrite, source.inputs)
-        with closing(source.frames(index)) as frames:
-            frame = next(frames, None)
-    if frame is None:
-        raise ValueError(f"{source.name} ended before frame {index}")
-    with atomic(path) as draft:
-        (Image.fromarray(frame.picture.rgb()) if arguments.no_grid else with_grid(frame.picture, boxes)).save(
-            draft
-        )
+        with OutputFile(path, arguments.overwrite, source.inputs) as output:
+            with closing(source.frames(index)) as frames:
+                frame = next(frames, None)
+            if frame is None:
+                raise ValueError(f"{source.name} ended before frame {index}")
+            still = frame.picture
+            save_picture(
+                Image.fromarray(still.rgb()) if arguments.no_grid else with_grid(still, boxes), output.draft
+            )
     width, height = source.size
     print(
         f"wrote {path}: frame {frame.index}, at {frame.time:.3f}s, {width} x {height} pixels", file=sys.stderr
     )
+
+
+def _default_name(source: Path | None, index: int) -> Path:
+    """In the working folder; or above it, if one more picture there would shift the input's frames."""
+    if source is None:
+        return Path(f"frame-{index}.png")
+    return Path(".." if source.samefile(".") else ".", f"{source.resolve().stem}-{index}.png")

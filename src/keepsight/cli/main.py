@@ -5,10 +5,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 from keepsight import __version__
+from keepsight.cli.streams import prepare_streams, settle_streams
 from keepsight.extras import MissingExtraError
 from keepsight.files import Terminated, interrupt_on_termination
 
@@ -30,6 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    prepare_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _Parser(prog="keepsight", description="Give it a video and a box, and it follows that object.")
     parser.add_argument("--version", action="version", version=f"keepsight {__version__}")
@@ -42,13 +45,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the decoder
     try:
         with interrupt_on_termination():
-            return int(import_module(f"keepsight.cli.{arguments.command}").run(arguments) or 0)
+            status = import_module(f"keepsight.cli.{arguments.command}").run(arguments)
+            sys.stdout.flush()
+        return int(status or 0)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ValueError, OSError, MissingExtraError) as error:
-        print(f"keepsight: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        _complain("; ".join([str(error), *getattr(error, "__notes__", ())]))
         return 1
     except KeyboardInterrupt as stop:
-        print("keepsight: interrupted", file=sys.stderr)
+        _complain("interrupted")
         return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
+    finally:
+        settle_streams()
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):  # after SIGHUP there may be no terminal
+        print(f"keepsight: {' '.join(message.splitlines())}", file=sys.stderr)

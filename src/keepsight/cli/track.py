@@ -6,10 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keepsight.cli.options import tracker_options
-from keepsight.cli.video_options import MOMENT, add_tracking_options, add_video_options, video_and_boxes
+from keepsight.cli.video_options import (
+    MOMENT,
+    add_tracking_options,
+    add_video_options,
+    left_out_note,
+    video_and_boxes,
+)
 
 if TYPE_CHECKING:
-    from keepsight.jobs.job import Job, Summary
+    from keepsight.jobs.job import Summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,52 +49,64 @@ def run(arguments: argparse.Namespace) -> None:
             "`keepsight frame` and `keepsight ui` help to choose a box"
         )
 
-    from keepsight.jobs.job import Job, Summary, run_job
+    if video == "-" and str(arguments.keyframes) == "-":
+        raise ValueError("the video and the keyframes cannot both come from standard input; name a file")
+    if arguments.insight and arguments.render is None:
+        raise ValueError("--insight draws on the overlay; add --render FILE")
 
-    same = (
-        "keyframes",
-        "at",
-        "start",
-        "end",
-        "smooth",
-        "fps",
-        "timeout",
-        "tracker",
-        "format",
-        "render",
-        "insight",
-        "plot",
-    )
+    from keepsight.jobs.job import Job, Summary, run_job
+    from keepsight.jobs.plan import Request
+    from keepsight.outputs.kinds import OVERLAY, PLOT, choose_format
+    from keepsight.outputs.writing import Destination
+    from keepsight.tracking.multi import tracker_maker
+
+    output = None if arguments.output == "-" else arguments.output
+    drawn = (OVERLAY, arguments.render), (PLOT, arguments.plot)
     job = Job(
         video,
-        boxes,
-        arguments.label,
-        options=tracker_options(arguments),
-        output=None if arguments.output in (None, "-") else Path(arguments.output),
-        **{name: getattr(arguments, name) for name in same},
+        Request(
+            boxes,
+            arguments.label,
+            arguments.keyframes,
+            arguments.at,
+            arguments.start,
+            arguments.end,
+            arguments.smooth,
+        ),
+        tracker_maker(arguments.tracker, **tracker_options(arguments)),
+        [
+            Destination(choose_format(arguments.format, output), output),
+            *(Destination(kind, path) for kind, path in drawn if path is not None),
+        ],
+        arguments.fps,
+        arguments.timeout,
+        arguments.insight,
     )
     summary = Summary()
-    rows_on_screen = job.output is None and sys.stdout.isatty()  # they would tear the bar
+    rows_on_screen = output is None and sys.stdout.isatty()  # they would tear the bar
     try:
-        run_job(job, arguments.overwrite, not rows_on_screen, summary)
+        run_job(
+            job, summary, overwrite=arguments.overwrite, progress=not rows_on_screen, keep_unfinished=True
+        )
     except KeyboardInterrupt:  # the usual way to end a camera's run
         if summary.frames:
-            _report(job, summary)
+            _report(summary, arguments.keyframes is not None)
         raise
-    _report(job, summary)
+    except (OSError, ValueError) as error:
+        if summary.written.places:
+            error.add_note(f"the first {summary.frames} frames are in {', '.join(summary.written.places)}")
+        raise
+    _report(summary, arguments.keyframes is not None)
 
 
-def _report(job: "Job", summary: "Summary") -> None:
-    if job.keyframes is not None:
-        for doubt in summary.doubts:
-            print(f"review target {doubt.id}, frames {doubt.first}-{doubt.last}", file=sys.stderr)
+def _report(summary: "Summary", with_doubts: bool) -> None:
+    for doubt in summary.doubts if with_doubts else ():
+        print(f"review target {doubt.id}, frames {doubt.first}-{doubt.last}", file=sys.stderr)
     targets = f"{summary.targets} targets in " if summary.targets > 1 else ""
     dropped = f", {summary.dropped} dropped" if summary.dropped else ""
-    places = ", ".join(
-        str(place) for place in (job.output or "standard output", job.render, job.plot) if place
-    )
+    places = ", ".join(summary.written.places) or "nothing"
     print(
         f"tracked {targets}{summary.frames} frames ({summary.lost} lost{dropped}) "
-        f"in {summary.seconds:.1f} s; wrote {places}",
+        f"in {summary.seconds:.1f} s; wrote {places}{left_out_note(summary.written.left_out)}",
         file=sys.stderr,
     )

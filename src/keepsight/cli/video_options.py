@@ -1,4 +1,4 @@
-"""The options that `track`, `frame` and `batch` share."""
+"""What `track`, `frame` and `batch` share."""
 
 import argparse
 import re
@@ -11,7 +11,10 @@ MOMENT = "a frame such as 120, or a time such as 4.5s or 1:04"
 def add_video_options(parser: argparse.ArgumentParser, box_help: str) -> None:
     parser._negative_number_matcher = re.compile(r"-\.?\d")  # so that -5,10,64,78 is a value, not an option
     parser.add_argument(
-        "video", nargs="?", metavar="VIDEO", help="a file, a folder of images, a URL or camera:0"
+        "video",
+        nargs="?",
+        metavar="VIDEO",
+        help="a file, a folder of images, a URL, camera:0, or - for standard input",
     )
     parser.add_argument("--box", action="append", nargs="+", default=[], metavar="X,Y,W,H", help=box_help)
     add_rate_option(parser)
@@ -29,7 +32,7 @@ def video_and_boxes(arguments: argparse.Namespace) -> tuple[str, list[str]]:
     video, boxes = arguments.video, []
     for words in arguments.box:
         if video is None and len(words) > 1:
-            *words, video = words if not re.fullmatch(r"[-\d.]+[)\]]?", words[-1]) else [*words, None]
+            *words, video = words if not re.fullmatch(r"-?[\d.]+[)\]]?", words[-1]) else [*words, None]
         boxes.append(" ".join(words))
     if video is None:
         raise ValueError("no video is named; expected a file, a folder of images, a stream's URL or camera:0")
@@ -62,3 +65,8 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
         "--tracker", default="hybrid", metavar="NAME", help="hybrid (the default), traca or stp"
     )
     add_tracker_options(parser)
+
+
+def left_out_note(frames: int) -> str:
+    """The end of a closing line, for a data set that leaves frames out."""
+    return f"; the data set leaves out {frames} frames where a target was lost" if frames else ""

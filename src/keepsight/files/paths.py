@@ -36,4 +36,8 @@ def natural_key(name: AnyPath) -> tuple[list[int | str], str]:
 
 def contents_digest(*paths: Path) -> str:
     """Changes with the files' contents or order, but not with their names."""
-    return hashlib.sha256(b"".join(hashlib.sha256(path.read_bytes()).digest() for path in paths)).hexdigest()
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

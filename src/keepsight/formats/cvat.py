@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from html import escape
 
-from keepsight.formats.by_target import Tracks
-from keepsight.formats.text import UNLABELLED, in_stored_pixels
+from keepsight.formats.by_target import Tracks, with_continuity
+from keepsight.formats.text import UNLABELLED, class_names, in_cvat_pixels, in_stored_pixels
 from keepsight.geometry import Box
 
 
 def cvat_document(tracks: Tracks) -> Iterator[str]:
     """A gap begins with a box that is `outside`, or CVAT would interpolate across it."""
-    count, _ = tracks.extent()
+    count = tracks.frame_count()
     _, _, width, height = in_stored_pixels(Box(0, 0, *tracks.source.size), tracks.source)
-    names = dict.fromkeys(label or UNLABELLED for label in tracks.labels.values())
+    names = class_names(tracks.labels.values())
     labels = "".join(f"<label><name>{escape(name)}</name><attributes/></label>" for name in names)
     yield (
         '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n  <meta><task>\n'
@@ -24,8 +24,8 @@ def cvat_document(tracks: Tracks) -> Iterator[str]:
     )
     for target, label in sorted(tracks.labels.items()):
         yield f'  <track id="{target}" label="{escape(label or UNLABELLED)}" source="semi-auto">\n'
-        for frame, _, box, continues in tracks.boxes(target):
-            stored = in_stored_pixels(box, tracks.source)
+        for frame, box, continues in with_continuity(tracks.boxes(target)):
+            stored = in_cvat_pixels(box, tracks.source)
             yield _box(frame, stored, outside=False)
             if not continues and frame + 1 < count:
                 yield _box(frame + 1, stored, outside=True)

@@ -2,32 +2,61 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
+from math import ceil
 from pathlib import PurePath
 
-from keepsight.formats.by_target import Tracks
+from keepsight.formats.by_target import Tracks, with_continuity
 from keepsight.formats.text import UNLABELLED
+from keepsight.geometry import Box
+from keepsight.video import open_video
+from keepsight.video.source import Source, Video
+
+SEEK_AHEAD = 0.002  # seconds past a frame's time at which Label Studio's player seeks
 
 
 def label_studio_document(tracks: Tracks) -> Iterator[str]:
     """Frames count from 1, boxes are in percent, and the last box before a gap is not `enabled`."""
-    count, duration = tracks.extent()
-    sides = tracks.source.size * 2
-    data = json.dumps({"video": PurePath(tracks.source.name).name})
-    yield f'[{{"data": {data}, "annotations": [{{"result": ['
-    for place, (target, label) in enumerate(sorted(tracks.labels.items())):
-        region = {"id": f"target{target}", "type": "videorectangle", "from_name": "box", "to_name": "video"}
-        value = {"labels": [label or UNLABELLED], "framesCount": count, "duration": round(duration, 6)}
-        yield f'{"," if place else ""}\n{{{_members(region)}, "value": {{{_members(value)}, "sequence": ['
-        for row, (frame, time, box, continues) in enumerate(tracks.boxes(target)):
-            x, y, width, height = (round(100 * v / side, 4) for v, side in zip(box, sides, strict=True))
-            point = {"frame": frame + 1, "time": round(time, 6), "enabled": continues, "rotation": 0}
-            yield (
-                ("," if row else "")
-                + "\n"
-                + json.dumps(point | {"x": x, "y": y, "width": width, "height": height})
-            )
-        yield "]}}"
-    yield "\n]}]}]\n"
+    with ExitStack() as stack:
+        played = tracks.source
+        if played.path and getattr(played, "own_rate", played.rate) != played.rate:
+            played = stack.enter_context(open_video(played.path))  # a browser keeps the file's own times
+        count = _first_step(played, tracks.frame_count())
+        sides = played.size * 2
+        data = json.dumps({"video": PurePath(played.name).name, "fps": played.rate})
+        yield f'[{{"data": {data}, "annotations": [{{"result": ['
+        for place, (target, label) in enumerate(sorted(tracks.labels.items())):
+            region = {
+                "id": f"target{target}",
+                "type": "videorectangle",
+                "from_name": "box",
+                "to_name": "video",
+            }
+            duration = round(count / played.rate, 6)
+            value = {"labels": [label or UNLABELLED], "framesCount": count, "duration": duration}
+            yield f'{"," if place else ""}\n{{{_members(region)}, "value": {{{_members(value)}, "sequence": ['
+            for row, (step, box, continues) in enumerate(with_continuity(_steps(tracks, target, played))):
+                x, y, width, height = (round(100 * v / side, 4) for v, side in zip(box, sides, strict=True))
+                point = {"frame": step + 1, "time": round(step / played.rate, 6), "enabled": continues}
+                point |= {"rotation": 0, "x": x, "y": y, "width": width, "height": height}
+                yield f"{',' if row else ''}\n{json.dumps(point)}"
+            yield "]}}"
+        yield "\n]}]}]\n"
+
+
+def _steps(tracks: Tracks, target: int, played: Source) -> Iterator[tuple[int, Box]]:
+    """Label Studio steps through time at one rate, so a frame may fill several steps, or none."""
+    for frame, box in tracks.boxes(target):
+        yield from ((step, box) for step in range(_first_step(played, frame), _first_step(played, frame + 1)))
+
+
+def _first_step(played: Source, frame: int) -> int:
+    """The first step, from 0, at which `frame` or a later one is on show."""
+    if not isinstance(played, Video):
+        return frame
+    if played.count(frame + 1) <= frame:
+        return _first_step(played, frame - 1) + 1
+    return ceil(played.time_of(frame) * played.rate - min(SEEK_AHEAD * played.rate, 0.5))
 
 
 def _members(values: object) -> str:

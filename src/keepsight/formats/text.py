@@ -1,10 +1,11 @@
 """What the writers of text formats share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from keepsight.files import natural_key
 from keepsight.geometry import Box
 from keepsight.result import TrackResult
 from keepsight.video.source import Source
@@ -21,7 +22,6 @@ def open_text(path: Path | None) -> Iterator[Callable[[str], None]]:
     if path is None:
         yield _to_standard_output
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb", buffering=0) as file:
         finished = 0
 
@@ -61,6 +61,19 @@ def visible_part(result: TrackResult, source: Source) -> Box | None:
     return box if result.present and box.area > 0 else None
 
 
+def class_names(labels: Iterable[str]) -> list[str]:
+    """The classes in order of name, so that their numbers do not depend on which target appears first."""
+    return sorted({label or UNLABELLED for label in labels}, key=natural_key)
+
+
 def in_stored_pixels(box: Box, source: Source) -> Box:
     """For tools that ignore the shape of a video's pixels."""
     return Box(*(value / stretch for value, stretch in zip(box, source.stretch * 2, strict=True)))
+
+
+def in_cvat_pixels(box: Box, source: Source) -> Box:
+    """CVAT applies a video's rotation, but neither its mirroring nor the shape of its pixels."""
+    (x, y, width, height), (flip_x, flip_y) = box, source.mirrored
+    x = max(source.size[0] - x - width, 0.0) if flip_x else x
+    y = max(source.size[1] - y - height, 0.0) if flip_y else y
+    return in_stored_pixels(Box(x, y, width, height), source)

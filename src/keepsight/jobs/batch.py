@@ -1,26 +1,26 @@
 """Many videos, on all cores or on a cluster, resuming where an earlier run stopped."""
 
-import hashlib
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from keepsight.files import AnyPath, atomic, check_output, write_text
+from keepsight.files import AnyPath, Output, expand, resolve
 from keepsight.jobs.job import Job, Summary, run_job
 from keepsight.jobs.job_list import read_jobs
-from keepsight.outputs.exports import choose_format
+from keepsight.jobs.plan import Request
+from keepsight.jobs.records import Recipe, Record
 from keepsight.parallel import run_jobs
 from keepsight.trackers import DEFAULT_TRACKER
 from keepsight.tracking.multi import NewTracker, tracker_maker
 
-RECORDS = ".keepsight"  # in the output folder: which job each output came from
-
 
 @dataclass(frozen=True)
 class JobReport:
+    """What became of one row of a batch."""
+
     line: int  # in the list of jobs
     output: Path | None
     summary: Summary | None = None  # None if the job failed, or was done by an earlier run
@@ -40,62 +40,83 @@ def batch(
     progress: bool = False,
     tracker: str | NewTracker = DEFAULT_TRACKER,
     **options: Any,
-) -> Iterator[JobReport]:
-    """One report for each row of the CSV file `jobs`, as they finish. A bad row costs no other."""
-    tracker_maker(tracker, **options)()
+) -> Generator[JobReport, None, None]:
+    """Track each row of a list of jobs. A bad row costs no other, and a second run skips what is done.
+
+    The workers are new processes, so call this under `if __name__ == "__main__":`.
+
+    Args:
+        jobs: A CSV file with a row for each job, or "-" for standard input.
+        folder: Where the outputs go.
+        format: The results' format. By default each output's suffix chooses, or else it is CSV.
+        smooth: As for `track`.
+        fps: As for `track`.
+        overwrite: Whether to do every job again, and replace the outputs that exist.
+        workers: How many processes to use. By default, one for each core.
+        scheduler: The address of a Dask cluster to run on instead.
+        progress: Whether to draw a bar, if standard error is a terminal.
+        tracker: As for `track`.
+        **options: As for `track`.
+
+    Yields:
+        One report for each row, as the jobs finish. Closing the generator stops the workers.
+
+    Raises:
+        ValueError: The list as a whole, or an option, is wrong.
+    """
     if options.get("model"):
-        options["model"] = Path(options["model"]).resolve()  # workers have their own working directories
-    common = Job("", format=format, smooth=smooth, fps=fps, tracker=tracker, options=options)
-    rows = read_jobs(Path(jobs), Path(folder), common)
+        options["model"] = resolve(options["model"])  # workers have their own working directories
+    common = Job("", Request(smooth=smooth), tracker_maker(tracker, **options), (), fps)
+    run = partial(_run_once, resolve(folder), _identity(tracker, options), overwrite)
+    rows = read_jobs(expand(jobs), resolve(folder), common, format)
     yield from (JobReport(line, None, error=row) for line, row in rows.items() if not isinstance(row, Job))
-    sound = [(line, row) for line, row in rows.items() if isinstance(row, Job)]
-    inputs = {Path(jobs).resolve()} | {path for _, job in sound for path in (Path(job.video), job.keyframes)}
-    todo = []
-    for line, job in sound:
-        if clash := inputs & set(filter(None, (job.output, job.render))):
-            yield JobReport(line, None, error=ValueError(f"{clash.pop()} is an input; choose another output"))
-        else:
-            todo.append((line, job))
-    run = partial(_run_once, Path(folder).resolve() / RECORDS, overwrite)
-    for outcome in run_jobs(
-        run, todo, workers=workers, scheduler=scheduler, progress="videos" if progress else None
-    ):
-        line, job = outcome.job
-        yield JobReport(line, job.output, outcome.value, outcome.error)
+    todo = [(line, row) for line, row in rows.items() if isinstance(row, Job)]
+    bar = "videos" if progress else None
+    with closing(run_jobs(run, todo, workers=workers, scheduler=scheduler, progress=bar)) as outcomes:
+        for outcome in outcomes:
+            line, job = outcome.job
+            yield JobReport(line, Path(job.destinations[0].path or ""), outcome.value, outcome.error)
 
 
-def _run_once(records: Path, overwrite: bool, row: tuple[int, Job]) -> Summary | None:
-    """Safe to repeat at any point: a file appears only when whole, and a record says whose it is."""
-    job = row[1]
-    outputs = {name: path for name, path in (("output", job.output), ("render", job.render)) if path}
-    record = records / _digest(str(job.output))
-    fingerprint = _fingerprint(job)
-    state = record.read_text() if record.exists() else ""
-    if state == f"{fingerprint} done" and not overwrite and all(path.exists() for path in outputs.values()):
+def _identity(tracker: str | NewTracker, options: dict[str, Any]) -> str:
+    """Changes with the tracker, its settings or its weights, but not with where the weights are kept."""
+    made = tracker_maker(tracker, **options)()
+    others = sorted((name, repr(value)) for name, value in options.items() if name != "model")
+    custom = None if isinstance(tracker, str) else others
+    return repr((type(made).__qualname__, made.settings, made.model.digest(), custom))
+
+
+def _run_once(folder: Path, tracker: str, overwrite: bool, row: tuple[int, Job]) -> Summary | None:
+    """Make those of a job's outputs that are not done. It is safe to repeat after a kill at any point."""
+    job, recipe = row[1], Recipe(row[1], tracker)
+    todo = {}
+    for destination in job.destinations:
+        record = Record(folder, Path(destination.path or ""), destination.format)
+        if not record.is_made():
+            record.forget()
+        elif not overwrite:
+            if not record.matches(recipe):
+                raise ValueError(
+                    f"{record.path} exists, and its row, video, keyframes or tracker have changed since; "
+                    "delete it to have it made again, or redo every job with --overwrite"
+                )
+            record.confirm(recipe)
+            continue
+        todo[record] = destination
+    if not todo:
         return None
-    for path in outputs.values():
-        check_output(path, overwrite or state == f"{fingerprint} begun", [job.video])
-    kind = choose_format(job.format, job.output)
-    with ExitStack() as stack:
-        files = {name: path for name, path in outputs.items() if kind.suffix or name == "render"}
-        drafts: dict[str, Any] = {name: stack.enter_context(atomic(path)) for name, path in files.items()}
-        write_text(record, f"{fingerprint} begun")
-        try:
-            summary = run_job(replace(job, **drafts), overwrite=True)
-        except ValueError:
-            if kind.suffix:  # nothing was written, so a file that turns up there later is not ours
-                write_text(record, state)
-            raise
-    write_text(record, f"{fingerprint} done")
+
+    def announce(outputs: Sequence[Output]) -> None:
+        if Recipe(job, tracker).stamp != recipe.stamp:
+            raise ValueError(
+                f"{job.video} or its keyframes changed while it was tracked; run the batch again"
+            )
+        for record, output in zip(todo, outputs, strict=True):
+            record.announce(recipe, output.draft)
+
+    summary = Summary()
+    job = replace(job, destinations=list(todo.values()))
+    run_job(job, summary, overwrite=overwrite, before_publishing=announce)
+    for record in todo:
+        record.confirm(recipe)
     return summary
-
-
-def _fingerprint(job: Job) -> str:
-    """Changes with the row, the settings, the video or the keyframes."""
-    files = [path.stat() for path in (Path(job.video), job.keyframes) if path and path.exists()]
-    tracker = getattr(job.tracker, "__qualname__", job.tracker)
-    return _digest(repr((replace(job, tracker=str(tracker)), [(f.st_size, f.st_mtime_ns) for f in files])))
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from keepsight.jobs.track import Plan
+from keepsight.jobs.plan import Plan
 from keepsight.tracking.spans import overlapping, spans
 from keepsight.tracking.sweep import ENDLESS
 from keepsight.video.source import Video

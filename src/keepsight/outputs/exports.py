@@ -1,115 +1,16 @@
-"""Every output format, by name."""
+"""Writing a finished track: as a file format, as an overlay video or as a chart."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
-from functools import partial
-from importlib import import_module
-from itertools import groupby
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain, groupby, permutations
 
-from keepsight.extras import require
-from keepsight.files import AnyPath, atomic, check_output
-from keepsight.formats.benchmark import START, regions_text
-from keepsight.formats.by_target import by_target_writer
-from keepsight.formats.cvat import cvat_document
-from keepsight.formats.label_studio import label_studio_document
-from keepsight.formats.mot import cvat_mot_writer, mot_writer
-from keepsight.formats.native import csv_writer, jsonl_writer
-from keepsight.formats.text import Write, open_text
-from keepsight.outputs.datasets import coco_writer, yolo_writer
-from keepsight.result import NO_BOX, TrackResult
-from keepsight.video import VIDEO_SUFFIXES, AnySource, open_video
-from keepsight.video.source import Reader, Source, Video
+from keepsight.files import AnyPath
+from keepsight.outputs.kinds import OVERLAY, PLOT, choose_format
+from keepsight.outputs.writing import Destination, Outputs, Written
+from keepsight.result import TrackResult
+from keepsight.video import AnySource, open_video
+from keepsight.video.source import Reader, Video, log
 from keepsight.video.tracked import TrackedFrame
-
-Writer = Callable[[Any, Source], AbstractContextManager[Write]]  # takes a path, or None for standard output
-
-
-@dataclass(frozen=True)
-class Format:
-    title: str
-    suffix: str  # "" for a folder
-    writer: Writer
-    pictures: bool = False  # it needs the frames themselves
-    text: bool = True  # it can go to standard output
-    one_target: bool = False
-    suffixes: tuple[str, ...] = ()  # the only ones allowed, if the suffix chooses the encoding
-    needs: tuple[str, str] | None = None  # a module, and the extra that installs it
-
-    def check(self, path: AnyPath) -> None:
-        """Refuse now what would otherwise fail after the tracking."""
-        target = Path(path)
-        if self.needs:
-            require(*self.needs, f"the {self.title}")
-        if self.suffixes and target.suffix.lower() not in self.suffixes:
-            raise ValueError(
-                f"the {self.title} cannot be named {path}; end it with {', '.join(self.suffixes)}"
-            )
-        if target.exists() and target.is_dir() == bool(self.suffix):
-            raise ValueError(f"{path} is {'a' if self.suffix else 'not a'} folder; choose another name")
-
-
-@contextmanager
-def _benchmark_writer(
-    path: Path | None, _: Source, origin: int = 0, marks_start: bool = False
-) -> Iterator[Write]:
-    """A box on every frame: the best guess, or where the user marked the target absent, the one before."""
-    latest = None
-
-    def write(frame: TrackedFrame) -> None:
-        nonlocal latest
-        if len(frame.results) > 1:
-            raise ValueError("a benchmark's result file holds one target; choose another format")
-        is_first = latest is None
-        latest = next((result.box for result in frame.results if result.box != NO_BOX), latest or NO_BOX)
-        write_text(regions_text([START if is_first and marks_start else latest], origin))
-
-    with open_text(path) as write_text:
-        yield write
-
-
-def _lazy(name: str) -> Writer:
-    """Drawing libraries are slow to import, and most runs need none."""
-    return lambda *arguments: getattr(import_module(f"keepsight.outputs.{name}"), f"{name}_writer")(
-        *arguments
-    )
-
-
-FORMATS = {
-    "csv": Format("CSV", ".csv", csv_writer),
-    "jsonl": Format("JSON Lines", ".jsonl", jsonl_writer),
-    "mot": Format("MOTChallenge", ".txt", mot_writer),
-    "cvat": Format("CVAT for video 1.1", ".xml", partial(by_target_writer, cvat_document)),
-    "cvat-mot": Format("MOT 1.1 for CVAT", ".zip", cvat_mot_writer, text=False),
-    "label-studio": Format("Label Studio", ".json", partial(by_target_writer, label_studio_document)),
-    "yolo": Format("YOLO, with frames", "", yolo_writer, pictures=True, text=False),
-    "coco": Format("COCO, with frames", "", coco_writer, pictures=True, text=False),
-    "otb": Format("OTB result", ".txt", partial(_benchmark_writer, origin=1), one_target=True),
-    "got10k": Format("GOT-10k result", ".txt", _benchmark_writer, one_target=True),
-    "vot": Format("VOT result", ".txt", partial(_benchmark_writer, marks_start=True), one_target=True),
-}
-OVERLAY = Format("overlay", ".mp4", _lazy("overlay"), pictures=True, suffixes=VIDEO_SUFFIXES)
-PLOT = Format("plot", ".png", _lazy("plot"), suffixes=(".png", ".svg", ".pdf"), needs=("matplotlib", "plot"))
-_IMPLIED = {".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "cvat"}
-_NOT_CSV = (".json", ".zip", ".xlsx", *VIDEO_SUFFIXES)
-
-
-def choose_format(name: str | None, path: AnyPath | None = None) -> Format:
-    """The format of that name, or else the one that the path's suffix implies, or else CSV."""
-    suffix = Path(path).suffix.lower() if path else ""
-    if name is None and suffix in _NOT_CSV:
-        raise ValueError(
-            f"the name {path} does not say which format to write; "
-            f"add --format, with one of {', '.join(FORMATS)}"
-        )
-    chosen = FORMATS.get((name or _IMPLIED.get(suffix, "csv")).lower())
-    if chosen is None:
-        raise ValueError(f"unknown format {name!r}; expected one of {', '.join(FORMATS)}")
-    if path is None and not chosen.text:
-        raise ValueError(f"format {name} cannot go to standard output; give it a name with -o")
-    return chosen
 
 
 def export(
@@ -119,43 +20,115 @@ def export(
     format: str | None = None,
     *,
     overwrite: bool = False,
-) -> None:
-    """Write results in one of `FORMATS`. A list may be in any order; an iterator must be in frame order."""
-    _write_all(choose_format(format, path), results, open_video(video), path, overwrite)
+    fps: float | None = None,
+) -> Written:
+    """Write results in a file format. The file or folder appears only once it is whole.
+
+    Args:
+        results: From `track`. A list may be in any order; an iterator must be in frame order.
+        video: The file, folder or list of images that was tracked.
+        path: Where to write.
+        format: A name such as "cvat" or "yolo". By default the suffix of `path` chooses, or else it is CSV.
+        overwrite: Whether an output that exists may be replaced.
+        fps: The frame rate that was given to `track`. By default it follows from the results' times.
+
+    Returns:
+        The number of `frames`, and how many of them a data set `left_out` because a target was lost.
+
+    Raises:
+        ValueError: There are no results, they do not fit the video, or writing would lose a file.
+        OSError: The system refused, as on a full disk. An earlier output is left as it was.
+    """
+    written = _write(Destination(choose_format(format, path), path), results, video, overwrite, fps)
+    if written.left_out:
+        log.warning(
+            f"{path} leaves out {written.left_out} of {written.frames} frames, where a target was lost"
+        )
+    return written
 
 
 def render(
-    results: Iterable[TrackResult], video: AnySource, path: AnyPath, *, overwrite: bool = False
-) -> None:
-    """Write the video with its boxes drawn in, from the first result's frame to the last's."""
-    _write_all(OVERLAY, results, open_video(video), path, overwrite)
+    results: Iterable[TrackResult],
+    video: AnySource,
+    path: AnyPath,
+    *,
+    overwrite: bool = False,
+    fps: float | None = None,
+) -> Written:
+    """Write the video with its boxes drawn in, from the first result's frame to the last's.
+
+    `path` ends with .mp4, .m4v, .mov or .mkv. The other arguments, the result and the errors are `export`'s.
+    """
+    return _write(Destination(OVERLAY, path), results, video, overwrite, fps)
 
 
-def plot(results: Iterable[TrackResult], video: AnySource, path: AnyPath, *, overwrite: bool = False) -> None:
-    """Chart each target's path and confidence."""
-    _write_all(PLOT, results, open_video(video), path, overwrite)
+def plot(
+    results: Iterable[TrackResult],
+    video: AnySource,
+    path: AnyPath,
+    *,
+    overwrite: bool = False,
+    fps: float | None = None,
+) -> Written:
+    """Chart each target's path and confidence. This needs the `plot` extra.
+
+    `path` ends with .png, .svg or .pdf. The other arguments, the result and the errors are `export`'s.
+    """
+    return _write(Destination(PLOT, path), results, video, overwrite, fps)
 
 
-def _write_all(
-    chosen: Format, results: Iterable[TrackResult], video: Video, path: AnyPath, overwrite: bool
-) -> None:
-    chosen.check(path)
-    target = check_output(path, overwrite, video.inputs)
-    with (
-        atomic(target) if chosen.suffix else nullcontext(target) as draft,
-        chosen.writer(draft, video) as write,
-        closing(Reader(video)) as reader,
-    ):
-        for index, rows in _by_frame(results):
-            video.check_index(index)
-            picture = reader.read(index).picture if chosen.pictures else None
-            write(TrackedFrame(index, video.time_of(index), rows, picture))
+def _write(
+    destination: Destination,
+    results: Iterable[TrackResult],
+    source: AnySource,
+    overwrite: bool,
+    fps: float | None,
+) -> Written:
+    with ExitStack() as stack:
+
+        def opened(rate: float | None) -> Video:
+            video = open_video(source, fps=rate)
+            return video if video is source else stack.enter_context(video)
+
+        video = opened(fps)
+        Outputs([destination], video, overwrite).outputs[0].check()  # before an iterator is used up
+        if isinstance(results, Sequence):
+            results = sorted(results, key=lambda result: (result.frame, result.id))
+        rest, head = iter(results), []
+        for result in rest:
+            head.append(result)
+            if result.frame > 0:
+                break
+        if not head:
+            raise ValueError(
+                "there are no results to write; an iterator can be read only once, so keep a list"
+            )
+        if fps is None and (rate := _other_rate(head[-1], video)):
+            video = opened(rate)
+        outputs = stack.enter_context(Outputs([destination], video, overwrite))
+        reader = stack.enter_context(closing(Reader(video)))
+
+        def frames() -> Iterator[TrackedFrame]:
+            for index, rows in _by_frame(chain(head, rest)):
+                video.check_index(index)
+                picture = reader.read(index).picture if destination.format.pictures else None
+                yield TrackedFrame(index, video.time_of(index), rows, picture)
+
+        outputs.write(frames())
+    return outputs.written
+
+
+def _other_rate(result: TrackResult, video: Video) -> float | None:
+    """The frame rate at which `result` was tracked, if its time is not the video's own, even rounded."""
+    video.check_index(result.frame)
+    pairs = permutations((result.time, video.time_of(result.frame)))
+    if result.time <= 0 or any(abs(a - round(b, digits)) < 1e-6 for a, b in pairs for digits in (3, 4, 5, 9)):
+        return None
+    return float(f"{result.frame / result.time:.12g}") or None
 
 
 def _by_frame(results: Iterable[TrackResult]) -> Iterator[tuple[int, list[TrackResult]]]:
     """Each frame's results, with none for a frame that is passed over."""
-    if isinstance(results, Sequence):
-        results = sorted(results, key=lambda result: (result.frame, result.id))
     previous = None
     for index, rows in groupby(results, lambda result: result.frame):
         if previous is not None:
@@ -166,5 +139,3 @@ def _by_frame(results: Iterable[TrackResult]) -> Iterator[tuple[int, list[TrackR
             yield from ((skipped, []) for skipped in range(previous + 1, index))
         yield index, list(rows)
         previous = index
-    if previous is None:
-        raise ValueError("there are no results to write; an iterator can be read only once, so keep a list")

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keepsight.outputs.exports import FORMATS, OVERLAY, export, render
+from keepsight.outputs.exports import export, render
+from keepsight.outputs.kinds import FORMATS, OVERLAY
 from keepsight.result import TrackResult
 from keepsight.video.source import Video
 from keepsight.web.errors import explained
