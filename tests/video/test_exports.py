@@ -98,7 +98,7 @@ def test_coco_in_pycocotools_with_the_right_frames(exported):
         id: number_in(np.asarray(Image.open(folder / "images" / i["file_name"])))
         for id, i in data.imgs.items()
     }
-    assert sorted(shown.values()) == list(range(20))
+    assert sorted(shown.values()) == list(VISIBLE)
     assert {shown[a["image_id"]]: tuple(a["bbox"]) for a in data.anns.values()} == VISIBLE
     assert {data.cats[a["category_id"]]["name"] for a in data.anns.values()} == {LABEL}
 
