@@ -1,6 +1,8 @@
 import csv
 import json
 import zipfile
+from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 
 import av
@@ -8,12 +10,12 @@ import motmetrics
 import numpy as np
 import pytest
 import yaml
-from footage import ColorTracker, decoded, make_video, number_in, red_box
+from footage import ColorTracker, decoded, make_video, number_in, picture, red_box
 from PIL import Image
 from pycocotools.coco import COCO
 
 import keepsight
-from keepsight import Box, TrackResult
+from keepsight import Box, Keyframe, TrackResult
 from keepsight.formats.benchmark import START, read_regions
 from keepsight.outputs.overlay import LOST_COLOR, TARGET_COLORS
 
@@ -106,16 +108,16 @@ def test_coco_in_pycocotools_with_the_right_frames(exported):
 def test_yolo_with_the_right_frames_and_none_left_from_before(exported):
     folder = exported("yolo")
     boxes = {}
-    for image in (folder / "images").iterdir():
-        for line in (folder / "labels" / f"{image.stem}.txt").read_text().splitlines():
+    for image in folder.glob("images/*/*.jpg"):
+        for line in (folder / "labels" / image.parent.name / f"{image.stem}.txt").read_text().splitlines():
             _, x, y, width, height = np.array(line.split(), float) * [1, 160, 96, 160, 96]
             boxes[number_in(np.asarray(Image.open(image)))] = Box.around((x, y), (width, height))
     assert boxes == VISIBLE
     assert yaml.safe_load((folder / "data.yaml").read_bytes())["names"] == {0: LABEL}
     (folder / "images" / "mine.jpg").touch()
     exported("yolo", [TrackResult(Box(-10, 48, 50, 90), 1, True, 2, 0)])
-    assert sorted(path.name for path in (folder / "images").iterdir()) == ["frame_00000002.jpg", "mine.jpg"]
-    assert np.loadtxt(folder / "labels" / "frame_00000002.txt").tolist() == [0, 0.125, 0.75, 0.25, 0.5]
+    assert sorted(path.name for path in folder.rglob("*.jpg")) == ["frame_00000002.jpg", "mine.jpg"]
+    assert np.loadtxt(folder / "labels/train/frame_00000002.txt").tolist() == [0, 0.125, 0.75, 0.25, 0.5]
 
 
 def test_benchmark_files_have_a_box_on_every_frame(exported):
@@ -173,3 +175,90 @@ def test_the_overlay_shows_a_lost_target_as_lost_and_with_no_box(clip, tmp_path)
 def test_the_plot_shows_a_label_as_text(clip, tmp_path):
     keepsight.plot(RESULTS, clip, tmp_path / "plot.svg")
     assert "$_$: #no" in (tmp_path / "plot.svg").read_text("utf-8")
+
+
+def yolo_labels(folder):
+    """By frame, its split and the class numbers on it."""
+    names = {path.relative_to(folder / "images").with_suffix(".txt") for path in folder.rglob("*.jpg")}
+    assert names == {path.relative_to(folder / "labels") for path in folder.rglob("*.txt")}
+    lines = {name: (folder / "labels" / name).read_text().splitlines() for name in names}
+    return {int(n.stem[6:]): (n.parent.name, [int(line[0]) for line in lines[n]]) for n in names}
+
+
+def test_data_sets_leave_out_lost_frames_and_keep_those_marked_absent(clip, tmp_path, caplog):
+    keyframes = [
+        Keyframe(0, red_box(0), 0, "red"),
+        Keyframe(16, None, 0),
+        Keyframe(0, Box(130, 64, 14, 18), 1),
+    ]
+    results = list(keepsight.track(clip, keyframes=keyframes, end=19, tracker=ColorTracker))
+    expected = {n: [1, 0] if n < 16 else [0] for n in range(20) if n not in LOST}
+    unbroken = [result for result in results if result.present or result.frame >= 16]
+    for name, rows in ("all", results), ("filtered", unbroken):
+        assert keepsight.export(rows, clip, tmp_path / name, "yolo").left_out == 5
+        assert {n: classes for n, (_, classes) in yolo_labels(tmp_path / name).items()} == expected
+    assert "leaves out 5 of 20 frames" in caplog.text
+    keepsight.export([result for result in results if result.id == 0], clip, tmp_path / "coco", "coco")
+    data = COCO(tmp_path / "coco/annotations.json")
+    counts = {image["frame"]: len(data.imgToAnns[id]) for id, image in data.imgs.items()}
+    assert counts == {n: len(classes) - 1 for n, classes in expected.items()}
+
+
+def test_yolo_validates_on_the_last_frames_and_trains_every_class(exported):
+    early = [TrackResult(red_box(n), 1, True, n, n / 30, 0, "a") for n in range(40)]
+    folder = exported("yolo", early)
+    splits = {n: split for n, (split, _) in yolo_labels(folder).items()}
+    assert splits == {n: "train" if n < 32 else "val" for n in range(40)}
+    settings = yaml.safe_load((folder / "data.yaml").read_bytes())
+    assert (settings["train"], settings["val"]) == ("images/train", "images/val")
+    late = [replace(result, id=1, label="b") for result in early[35:]]
+    labels = yolo_labels(exported("yolo", early + late))
+    assert {split for split, classes in labels.values() if 1 in classes} == {"train", "val"}
+
+
+@pytest.mark.parametrize("first", ["ant", "zebra"])
+def test_class_numbers_follow_the_names_whichever_target_appears_first(exported, first):
+    results = [
+        replace(Keyframe(n, red_box(n) if label == first else None, id, label).result(n / 30), keyframe=False)
+        for n in range(3)
+        for id, label in enumerate(["zebra", "ant"])
+    ]
+    assert yaml.safe_load((exported("yolo", results) / "data.yaml").read_bytes())["names"] == {
+        0: "ant",
+        1: "zebra",
+    }
+    categories = json.loads((exported("coco", results) / "annotations.json").read_text())["categories"]
+    assert [(category["id"], category["name"]) for category in categories] == [(1, "ant"), (2, "zebra")]
+    with zipfile.ZipFile(exported("cvat-mot", results)) as archive:
+        assert archive.read("gt/labels.txt") == b"ant\nzebra\n"
+
+
+@pytest.mark.parametrize("name", ["yolo", "coco"])
+def test_a_data_set_that_fails_leaves_the_old_one(exported, name):
+    folder = exported(name)
+    before = {path: path.read_bytes() for path in folder.parent.rglob("*") if path.is_file()}
+    for results in iter([]), reversed(RESULTS), RESULTS[8:13]:
+        with pytest.raises(ValueError, match=r"no results|frame order|lost on every frame"):
+            exported(name, results)
+    assert {path: path.read_bytes() for path in folder.parent.rglob("*") if path.is_file()} == before
+
+
+def test_yolo_replaces_a_set_that_has_no_split(exported, tmp_path):
+    for name in "images/frame_00000030.jpg", "labels/frame_00000030.txt":
+        (tmp_path / "yolo" / name).parent.mkdir(parents=True)
+        (tmp_path / "yolo" / name).touch()
+    assert sorted(yolo_labels(exported("yolo"))) == list(VISIBLE)
+
+
+@pytest.mark.parametrize("kind", ["images", "file"])
+def test_results_are_written_at_the_rate_at_which_they_were_tracked(kind, clip, tmp_path):
+    video = clip if kind == "file" else [picture(index) for index in range(6)]
+    tracked = partial(keepsight.track, video, red_box(0), end=5, fps=10, tracker=ColorTracker)
+    keepsight.render(tracked(), video, tmp_path / "a.mp4")
+    assert [time for time, _ in decoded(tmp_path / "a.mp4")] == pytest.approx([n / 10 for n in range(6)])
+    keepsight.export(list(tracked()), video, tmp_path / "a.json", "label-studio")
+    (task,) = json.loads((tmp_path / "a.json").read_text())
+    rate = 30 if kind == "file" else 10  # Label Studio plays a file at the file's own rate
+    points = task["annotations"][0]["result"][0]["value"]["sequence"]
+    assert task["data"]["fps"] == rate
+    assert [(p["frame"], p["time"]) for p in points] == [(n + 1, round(n / rate, 6)) for n in range(6)]
