@@ -6,8 +6,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from keepsight.cli.options import tracker_options
 from keepsight.cli.video_options import add_rate_option, add_tracking_options, left_out_note
+from keepsight.options import tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

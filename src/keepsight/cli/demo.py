@@ -3,7 +3,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from keepsight.cli.options import add_tracker_options, tracker_options
+from keepsight.options import add_tracker_options, tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

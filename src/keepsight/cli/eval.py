@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keepsight.cli.options import add_tracker_options, tracker_options
+from keepsight.options import add_tracker_options, tracker_options
 
 if TYPE_CHECKING:
     from keepsight.evaluation import Dataset, Evaluation, TrackerSpec

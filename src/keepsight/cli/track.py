@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keepsight.cli.options import tracker_options
 from keepsight.cli.video_options import (
     MOMENT,
     add_tracking_options,
@@ -13,6 +12,7 @@ from keepsight.cli.video_options import (
     left_out_note,
     video_and_boxes,
 )
+from keepsight.options import tracker_options
 
 if TYPE_CHECKING:
     from keepsight.jobs.job import Summary

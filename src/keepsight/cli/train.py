@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from keepsight.cli.options import add_setting_options
 from keepsight.extras import require
+from keepsight.options import add_setting_options
 
 DEFAULT_BACKBONE = "timm/resnet18.tv_in1k"
 

@@ -8,9 +8,9 @@ import webbrowser
 from contextlib import closing
 from pathlib import Path
 
-from keepsight.cli.options import add_tracker_options
 from keepsight.cli.video_options import add_rate_option
 from keepsight.extras import require
+from keepsight.options import add_tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

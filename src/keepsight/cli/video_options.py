@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from keepsight.cli.options import add_tracker_options
+from keepsight.options import add_tracker_options
 
 MOMENT = "a frame such as 120, or a time such as 4.5s or 1:04"
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import keepsight
-from keepsight.cli.options import add_tracker_options, tracker_options
 from keepsight.evaluation.regions import start_box
 from keepsight.evaluation.sequence import read_frame
 from keepsight.extras import require
+from keepsight.options import add_tracker_options, tracker_options
 from keepsight.trackers import DEFAULT_TRACKER
 
 
