@@ -53,3 +53,19 @@ def browser():
         launched = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
         yield launched
         launched.close()
+
+
+@pytest.fixture
+def user(browser):
+    """A `User` in a new tab. A script error, or a request to another host, fails the test."""
+    from web.browsing import User
+
+    page = browser.new_page(viewport={"width": 1000, "height": 640})
+    errors, addresses = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: "Security Policy" in message.text and errors.append(message.text))
+    page.on("request", lambda request: addresses.append(request.url))
+    yield User(page)
+    page.close()
+    assert not errors
+    assert all(address.startswith("http://127.0.0.1:") for address in addresses)

@@ -1,12 +1,14 @@
-"""What the page asks of the server, without a browser."""
+"""What the browser asks of the server, without a browser."""
 
 import base64
+import errno
 import io
 import shlex
 import sys
 import threading
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ import keepsight
 from keepsight.cli.main import main
 from keepsight.web import keyfile, pictures
 from keepsight.web.choice import Choice
+from keepsight.web.errors import explained
 from keepsight.web.exporter import OUTPUTS
 from keepsight.web.session import Session
 
@@ -32,7 +35,7 @@ class Trackers:
     def __call__(self, name, **_):
         self.names.append(name)
         tracker = ColorTracker()
-        follow = tracker._follow
+        tracker.presets, follow = {"default": None}, tracker._follow
 
         def noted(still):
             assert self.allowed.acquire(timeout=30)
@@ -81,7 +84,11 @@ def settled(session):
 
 
 def place(session, frame, box, target=0):
-    session.act("place", {"id": target, "frame": frame, "box": box and list(box)})
+    return session.act("place", {"id": target, "frame": frame, "box": list(box)})
+
+
+def mark_absent(session, first, last, target=0, **fields):
+    return session.act("absent", {"id": target, "first": first, "last": last, **fields})
 
 
 def rows(target):
@@ -145,10 +152,13 @@ def test_results_come_while_it_tracks_and_it_can_stop(start, trackers, clip):
 def test_edits_in_quick_succession_end_as_the_library_would(start, clip, seed):
     session, random = start(clip), np.random.default_rng(seed)
     for frame, target, kind in random.integers(0, (40, 3, 8), (30, 3)).tolist():
-        if kind < 4:
-            session.act(["undo", "redo", "remove", "delete"][kind], {"id": target, "frame": frame})
-        else:
-            place(session, frame, None if kind == 4 else [red_box, blue_box][target % 2](frame), target)
+        with suppress(ValueError):  # such as nothing to undo
+            if kind < 4:
+                session.act(["undo", "redo", "remove", "delete"][kind], {"id": target, "frame": frame})
+            elif kind == 4:
+                mark_absent(session, frame, frame + 5, target)
+        if kind > 4:
+            place(session, frame, [red_box, blue_box][target % 2](frame), target)
         time.sleep(random.random() / 100)
     place(session, 5, red_box(5))
     ours = exported(session, "csv")
@@ -166,7 +176,7 @@ def test_each_export_equals_that_of_the_command_shown(start, trackers, tmp_path,
         Image.fromarray(picture(index, hidden=[4])).save(folder / f"{index}.png")
     session = start(folder, fps=12.5)
     place(session, 2, red_box(2).scaled(1.01))
-    place(session, 6, None)
+    assert "message" in mark_absent(session, 6, 7)
     session.act("rename", {"id": 0, "label": "<a> & b"})
     plan = session.plan(format)
     path = exported(session, format)
@@ -185,6 +195,7 @@ def test_exports_overwrite_nothing_and_a_cancelled_one_leaves_nothing(start, tra
     place(session, 0, red_box(0))
     session.act("export", {"format": "yolo"})
     session.act("cancel", {})
+    assert session.report()["export"]["cancelled"]
     trackers.allow_all()
     made = {exported(session, "csv"), exported(session, "csv")}
     assert set(clip.parent.iterdir()) == {clip, theirs, session.keyframe_path, *made}
@@ -196,9 +207,9 @@ def test_a_failing_tracker_is_reported_and_can_be_tried_again(start, trackers, c
     session = start(clip)
     trackers.error = ValueError("out of order")
     place(session, 0, red_box(0))
-    assert settled(session)["tracking"]["error"] == "out of order"
+    assert settled(session)["tracking"]["error"] == "Out of order."
     session.act("export", {"format": "csv"})
-    assert settled(session)["export"]["error"] == "out of order"
+    assert settled(session)["export"]["error"] == "Out of order."
     trackers.error = None
     session.act("resume", {})
     assert settled(session)["tracking"] == {"state": "done", "done": 59, "total": 59, "error": None}
@@ -214,6 +225,61 @@ def test_choosing_a_tracker_tracks_again_with_it(start, trackers, clip):
     assert "--tracker stp --format" in session.plan("csv")["command"]
     session.act("choose", {"tracker": "hybrid"})
     assert "--tracker hybrid --preset fast --set redetect=false" in session.plan("csv")["command"]
+
+
+def test_a_stretch_waits_for_the_tracking_and_a_box_sent_with_it_is_saved(start, trackers, clip):
+    session = start(clip)
+    trackers.allow_only(0)
+    place(session, 55, red_box(55))
+    reply = mark_absent(session, 20, 29, frame=30, box=list(red_box(30)))
+    assert reply == {"waiting": "Waiting for the tracking to reach frame 19."}
+    (target,) = session.report()["targets"]
+    assert (target["keyframes"], target["absent"]) == ([30, 55], [])
+    trackers.allow_all()
+    settled(session)
+    assert mark_absent(session, 20, 29)["message"] == "Marked “Target 0” absent on frames 20 to 29."
+    assert session.report()["targets"][0]["absent"] == [(20, 29)]
+
+
+def test_the_letters_of_a_name_are_one_step_of_undo(start, clip):
+    session = start(clip)
+    place(session, 0, red_box(0))
+    for label in "c", "ca", "car\t1 ":
+        session.act("rename", {"id": 0, "label": label})
+    assert session.act("undo", {})["message"] == "Undone: named target 0 “car 1”."
+    assert session.report()["targets"][0]["label"] == ""
+    assert session.report()["undo"] == "set the box of “Target 0” on frame 0"
+    assert session.act("redo", {})["message"] == "Redone: named target 0 “car 1”."
+
+
+def test_a_box_that_has_changed_since_is_not_made_a_new_target(start, clip):
+    session = start(clip)
+    place(session, 0, red_box(0))
+    step = place(session, 9, blue_box(9))["step"]
+    place(session, 9, red_box(9))
+    with pytest.raises(ValueError, match="changed since"):
+        session.act("split", {"step": step})
+    session.act("undo", {})
+    session.act("undo", {})
+    with pytest.raises(ValueError, match="undone"):
+        session.act("split", {"step": step})
+    assert [target["keyframes"] for target in session.report()["targets"]] == [[0]]
+
+
+@pytest.mark.parametrize(
+    ("error", "text"),
+    [
+        (
+            OSError(errno.ENOSPC, "No space left", "/a/b.csv"),
+            "The disk is full. Make some room, and try again.",
+        ),
+        (OSError(errno.EIO, "Input/output error", "/a/b.csv"), "b.csv: Input/output error."),
+        (ValueError("clip.mp4 has no frame 9"), "clip.mp4 has no frame 9."),
+        (KeyError(3), "Something went wrong inside keepsight. The terminal has the details."),
+    ],
+)
+def test_failures_are_explained_in_sentences(error, text):
+    assert explained(error) == text
 
 
 def test_a_users_own_file_is_continued_and_its_original_kept(start, clip):

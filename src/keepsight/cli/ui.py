@@ -31,26 +31,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the tracker to start with: hybrid (the default), traca or stp",
     )
     add_tracker_options(parser)
+    parser.set_defaults(preset=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
     for module in "flask", "waitress":
         require(module, "ui", "keepsight ui")
-    from keepsight.web.choice import Choice
+    from keepsight.web.choice import Choice, starting_preset
     from keepsight.web.server import Server
     from keepsight.web.session import Session
 
     choice = Choice(
         arguments.tracker,
-        arguments.preset,
+        arguments.preset or starting_preset(arguments.tracker),
         tuple(arguments.set),
         arguments.model and Path(arguments.model),
         arguments.device,
     )
     with closing(Session(arguments.video, arguments.keyframes, choice, arguments.fps)) as session:
         server = Server(session, arguments.port)
-        for ending in signal.SIGINT, signal.SIGTERM:  # end in order, so that a half-written export is removed
-            signal.signal(ending, signal.default_int_handler)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a background job
         print(server.link, flush=True)
         print(f"Open this link. Work is saved in {session.keyframe_path}. Ctrl-C ends.", file=sys.stderr)
         if not arguments.no_browser:  # on a thread, because a text browser returns only when it is closed

@@ -1,1 +1,1 @@
-"""The page behind `keepsight ui`: a thin layer over keyframe tracking and the exports."""
+"""The browser interface of `keepsight ui`: a thin layer over keyframe tracking and the exports."""

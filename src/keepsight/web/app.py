@@ -23,9 +23,10 @@ HEADERS = {
 
 
 def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
-    """Everything lies under /`token`/. Each of `tickets` leads there once.
+    """The Flask application for `session`. Everything lies under /`token`/.
 
-    The token is in the path because a cookie would also be sent to every other port of this machine.
+    Each of `tickets` leads there once. The token is in the path because a cookie would also be sent to every
+    other port of this machine.
     """
     for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
         mimetypes.add_type(kind, suffix)  # Windows takes these from a registry that may be wrong
@@ -59,7 +60,7 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
         return Response(message.encode(errors="replace"), status, mimetype="text/plain")
 
     @app.get(f"/{token}/")
-    def page() -> Response:
+    def index() -> Response:
         return app.send_static_file("index.html")
 
     @app.get(f"/{token}/video")
@@ -85,8 +86,7 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
         fields = request.get_json()
         if not isinstance(fields, dict):
             raise ValueError("expected a JSON object")
-        session.act(action, fields)
-        return jsonify()
+        return jsonify(session.act(action, fields))
 
     @app.get(f"/{token}/plans/<format>")
     def plan(format: str) -> dict[str, str]:

@@ -1,35 +1,36 @@
-"""The keyframe file, saved at every edit, with undo."""
+"""The keyframe file, which is saved at every edit."""
 
 import shutil
 import tempfile
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from keepsight.files import check_output
+from keepsight.files import OutputFile, free_name
 from keepsight.formats.keyframes import read_keyframes, write_keyframes
-from keepsight.geometry import Box
 from keepsight.result import Keyframe
 from keepsight.tracking.keyframes import checked_keyframes
 from keepsight.video.source import Video
-from keepsight.web.names import unused_path
+from keepsight.web.edits import Edit, Keyframes
+from keepsight.web.history import History, Step
 
-UNDO_STEPS = 200
-MOST_ROWS = 5_000_000  # targets times frames: the page holds them all
-
-Keyframes = tuple[Keyframe, ...]
+MOST_ROWS = 5_000_000  # targets times frames: the browser holds them all
 
 
 class KeyframeFile:
-    """An edit that cannot be saved is not made. For one thread at a time."""
+    """The keyframes of `video`, kept equal to the file at `path`. For one thread at a time.
+
+    An edit that cannot be saved raises, and is not made.
+
+    Raises:
+        ValueError: The file holds something other than keyframes, or its folder cannot be written.
+    """
 
     def __init__(self, path: Path, video: Video) -> None:
-        self.path = check_output(path, overwrite=True, inputs=video.inputs).absolute()
+        self.path = OutputFile(path, overwrite=True, inputs=video.inputs).check()
         self.keyframes: Keyframes = ()
-        self.past: deque[Keyframes] = deque(maxlen=UNDO_STEPS)
-        self.undone: list[Keyframes] = []
-        self.notice = ""
+        self.history = History()
+        self.notice = ""  # for the user, once their own file has been copied aside
         self._video = video
         self._seen: tuple[int, ...] | None = None
         self._is_ours = False  # this run wrote the file as it now is
@@ -41,7 +42,7 @@ class KeyframeFile:
                 "name a file elsewhere with --keyframes"
             ) from None
         self.refresh()
-        self.past.clear()
+        self.history.past.clear()
 
     def refresh(self) -> None:
         """Take up what another program has saved. If the file was deleted, the next edit writes it anew."""
@@ -49,73 +50,64 @@ class KeyframeFile:
         if stamp is not None and stamp != self._seen:
             found = self._checked(read_keyframes(self.path) if self.path.stat().st_size else ())
             self._seen, self._is_ours = stamp, False
-            self._record(found)
+            if found != self.keyframes:
+                self._record(Edit(found, f"took up another program's changes to {self.path.name}"))
 
     def ensure_saved(self) -> None:
+        """Write the file again if it has been deleted."""
         if not self.path.exists():
             self._save(self.keyframes)
 
-    def place(self, target: int | None, frame: int, box: Box | None) -> None:
-        """Set a keyframe; with no `target`, the first of a new one."""
-        if target is None:
-            target = 1 + max((keyframe.id for keyframe in self.keyframes), default=-1)
-        label = next((keyframe.label for keyframe in self.keyframes if keyframe.id == target), "")
-        self._edit([*self._without(target, frame), Keyframe(frame, box, target, label)])
+    def apply(self, edit: Edit) -> Step | None:
+        """Check, save and record `edit`. Returns its step of undo, or None if it changes nothing."""
+        edit = replace(edit, keyframes=self._checked(edit.keyframes))
+        if edit.keyframes == self.keyframes:
+            return None
+        self._save(edit.keyframes)
+        return self._record(edit)
 
-    def remove(self, target: int, frame: int) -> None:
-        self._edit(self._without(target, frame))
+    def undo(self) -> Edit:
+        """Take back the latest edit, and return it. A ValueError says that there is none."""
+        if not self.history.past:
+            raise ValueError("there is nothing more to undo")
+        step = self.history.past[-1]
+        self._save(step.before)
+        self.keyframes = step.before
+        self.history.undone.append(self.history.past.pop())
+        return step.edit
 
-    def delete(self, target: int) -> None:
-        self._edit(keyframe for keyframe in self.keyframes if keyframe.id != target)
+    def redo(self) -> Edit:
+        """Make the latest undone edit again, and return it. A ValueError says that there is none."""
+        if not self.history.undone:
+            raise ValueError("there is nothing more to redo")
+        edit = self.history.undone[-1].edit
+        self._save(edit.keyframes)
+        self.keyframes = edit.keyframes
+        self.history.past.append(self.history.undone.pop())
+        return edit
 
-    def rename(self, target: int, label: str) -> None:
-        self._edit(replace(k, label=label) if k.id == target else k for k in self.keyframes)
-
-    def undo(self) -> None:
-        self._step(self.past, self.undone)
-
-    def redo(self) -> None:
-        self._step(self.undone, self.past)
-
-    def _without(self, target: int, frame: int) -> list[Keyframe]:
-        return [keyframe for keyframe in self.keyframes if (keyframe.id, keyframe.frame) != (target, frame)]
-
-    def _edit(self, keyframes: Iterable[Keyframe]) -> None:
-        edited = self._checked(keyframes)
-        if edited != self.keyframes:
-            self._save(edited)
-            self._record(edited)
-
-    def _record(self, keyframes: Keyframes) -> None:
-        if keyframes != self.keyframes:
-            self.past.append(self.keyframes)
-            self.undone.clear()
-            self.keyframes = keyframes
-
-    def _step(
-        self, source: deque[Keyframes] | list[Keyframes], sink: deque[Keyframes] | list[Keyframes]
-    ) -> None:
-        if source:
-            self._save(source[-1])
-            sink.append(self.keyframes)
-            self.keyframes = source.pop()
+    def _record(self, edit: Edit) -> Step:
+        before, self.keyframes = self.keyframes, edit.keyframes
+        return self.history.add(before, edit)
 
     def _checked(self, keyframes: Iterable[Keyframe]) -> Keyframes:
         checked = checked_keyframes(keyframes, self._video)
         targets = len({keyframe.id for keyframe in checked})
         if targets > 1 and targets * len(self._video) > MOST_ROWS:
             raise ValueError(
-                f"{targets} targets on {len(self._video)} frames are over the page's limit of {MOST_ROWS} "
-                "boxes; put some targets in another keyframe file"
+                f"that is over the limit of targets, which is {max(1, MOST_ROWS // len(self._video))} for a "
+                "video this long. Put the others in another keyframe file, with --keyframes"
             )
         known = {keyframe: keyframe for keyframe in self.keyframes}  # undo steps share these objects
         return tuple(known.get(keyframe, keyframe) for keyframe in checked)
 
     def _save(self, keyframes: Keyframes) -> None:
         if not self._is_ours and self.path.exists() and self._holds_more_than_keyframes():
-            copy = unused_path(self.path.parent, f"{self.path.stem}.original", self.path.suffix)
-            shutil.copy2(self.path, copy)
-            self.notice = f"{self.path.name} now holds only keyframes. Your original is kept as {copy.name}."
+            with OutputFile(free_name(self.path.with_stem(f"{self.path.stem}.original"))) as copy:
+                shutil.copy2(self.path, copy.draft)
+            self.notice = (
+                f"{self.path.name} now holds only keyframes. Your original is kept as {copy.path.name}."
+            )
         write_keyframes(self.path, keyframes)
         self._seen, self._is_ours = self._stamp(), True
 

@@ -55,6 +55,7 @@ class Pictures:
                 self._announce(range(0))
 
     def close(self) -> None:
+        """Release the decoder."""
         with self._reading:
             self._reader.close()
 

@@ -1,4 +1,4 @@
-"""One target's results as an array, with a note of which rows a page has yet to see."""
+"""One target's results as an array, with a note of which rows the browser has yet to see."""
 
 import base64
 from collections.abc import Iterator
@@ -13,26 +13,30 @@ from keepsight.video.source import Video
 
 # A row is x, y, width, height, confidence and one of these kinds; static/state.js has the same list.
 UNTRACKED, PRESENT, LOST, KEYFRAME, ABSENT = range(5)
-COLUMNS = 6
+CONFIDENCE, KIND, COLUMNS = 4, 5, 6
 BLOCK = 1024  # rows turned into objects at once
 
 
 class Rows:
+    """`values` has one row for each frame, and each row has the revision at which it last changed."""
+
     def __init__(self, frames: int) -> None:
         self.values = np.zeros((frames, COLUMNS))  # 64-bit, so that an export equals the command's
         self._revisions = np.zeros(frames, np.uint32)
 
     def put(self, result: TrackResult, revision: int) -> None:
+        """Set the row of the result's frame."""
         kind = ((LOST, PRESENT), (ABSENT, KEYFRAME))[result.keyframe][bool(result.present)]
         self.values[result.frame] = *result.box, result.confidence, kind
         self._revisions[result.frame] = revision
 
     def fill(self, start: int, stop: int, values: NDArray[np.float64] | None, revision: int) -> None:
-        """With no `values`, the frames become untracked."""
+        """Set the rows from `start` up to `stop`. With no `values`, they become untracked."""
         self.values[start:stop] = UNTRACKED if values is None else values
         self._revisions[start:stop] = revision
 
     def changes(self, since: int) -> dict[str, Any] | None:
+        """The run of rows that covers all changes after revision `since`, as base64 of 32-bit floats."""
         changed = np.flatnonzero(self._revisions > since)
         if not changed.size:
             return None

@@ -14,8 +14,17 @@ THREADS = 6  # as many connections as a browser opens
 
 
 class Server:
+    """Listens at once, and answers from `run` on. `link` is the address to open.
+
+    Args:
+        session: What is served.
+        port: On 127.0.0.1; 0 takes any that is free.
+
+    Raises:
+        ValueError: The port cannot be had.
+    """
+
     def __init__(self, session: Session, port: int = 0) -> None:
-        """Port 0 takes any that is free."""
         try:
             listener = socket.create_server((HOST, port))
         except (OSError, OverflowError) as error:
@@ -40,5 +49,5 @@ class Server:
         return f"{self._origin}/{ticket}/"
 
     def run(self) -> None:
-        """Until Ctrl-C."""
+        """Answer requests until Ctrl-C."""
         self._server.run()

@@ -1,4 +1,4 @@
-"""One video being worked on: what the page can ask and do, without the HTTP."""
+"""One video being worked on: what the browser can ask and do, without the HTTP."""
 
 import os
 import shlex
@@ -12,16 +12,33 @@ from keepsight.files import AnyPath
 from keepsight.geometry import checked_box
 from keepsight.trackers import TRACKER_NAMES
 from keepsight.video import open_video
+from keepsight.web.absence import NoBoxYetError
 from keepsight.web.choice import Choice
-from keepsight.web.errors import EXPECTED, explained
+from keepsight.web.edits import Edit, Keyframes, TargetEditor
+from keepsight.web.errors import EXPECTED, explained, sentence
 from keepsight.web.exporter import OUTPUTS, Exporter
-from keepsight.web.keyfile import KeyframeFile, Keyframes
+from keepsight.web.fields import Fields
+from keepsight.web.keyfile import KeyframeFile
 from keepsight.web.pictures import Pictures
 from keepsight.web.tracks import Tracks
 
+SHOWN_WARNINGS = 2
+
+Reply = dict[str, Any]
+
 
 class Session:
-    """Its methods may be called from any thread."""
+    """The video, its keyframes, their tracks and the exports. Its methods may be called from any thread.
+
+    Args:
+        video: A file or a folder of images.
+        keyframes: The file that the work is saved in and continued from; by default, beside the video.
+        choice: The tracker to start with.
+        fps: As for `keepsight.track`.
+
+    Raises:
+        ValueError: The video, the keyframe file or the tracker cannot be used.
+    """
 
     def __init__(
         self,
@@ -35,9 +52,9 @@ class Session:
         self._path = path.resolve() if path.name in ("", "..") else path.absolute()  # a link keeps its name
         self._fps = fps
         self._first_choice = self._choice = choice or Choice()
-        self._choice.create()  # refuses bad options now, in the terminal
+        self._presets = self._choice.presets()  # also refuses bad options now, in the terminal
         self._file = KeyframeFile(keyframes or Path(f"{self._path}.keyframes.csv"), self._video)
-        self._followed: tuple[Keyframes, Choice] | None = None
+        self._tracked: tuple[Keyframes, Choice] | None = None
         self._lock = threading.Lock()
         self._tracks = Tracks(self._video)
         self.keyframe_path = self._file.path
@@ -60,19 +77,23 @@ class Session:
         }
 
     def report(self, since: int = 0) -> dict[str, Any]:
+        """What may change, with the rows that have changed after revision `since`."""
         with self._lock:
             file, problem = self._file, None
             try:
                 file.refresh()
             except EXPECTED as error:
                 problem = explained(error)
-            self._follow()
+            self._update_tracks()
             return {
                 **self._tracks.report(since),
                 "export": self.exporter.report(),
                 "tracker": self._choice.name,
-                "can_undo": bool(file.past),
-                "can_redo": bool(file.undone),
+                "preset": self._choice.preset,
+                "presets": self._presets,
+                "undo": file.history.past[-1].edit.description if file.history.past else None,
+                "redo": file.history.undone[-1].edit.description if file.history.undone else None,
+                "warnings": self._warnings(),
                 "notice": file.notice,
                 "file": {
                     "name": file.path.name,
@@ -93,63 +114,109 @@ class Session:
             "command": subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words),
         }
 
-    def act(self, action: str, fields: Mapping[str, Any]) -> None:
-        def field(name: str, *kinds: type) -> Any:
-            if name not in fields or type(fields[name]) not in kinds:
-                raise ValueError(
-                    f"{action} needs {name} as {kinds[0].__name__}; got {fields.get(name)!r:.40}"
-                )
-            return fields[name]
+    def act(self, action: str, values: Mapping[str, Any]) -> Reply:
+        """Do what the browser asks.
 
-        def place() -> None:
-            box = field("box", list, type(None))
-            checked = None if box is None else checked_box(box, self._video.size)
-            self._file.place(field("id", int, type(None)), field("frame", int), checked)
+        Returns:
+            For an edit: a `message` that says what it did, a `note` on its side effects, the target's `id`
+            and the `step` of undo. For a stretch that cannot be marked absent yet: the reason, as `waiting`.
 
+        Raises:
+            ValueError: It was refused.
+            OSError: It could not be saved.
+        """
         controls: dict[str, Callable[[], None]] = {
-            "stop": self._tracks.stop,
-            "resume": self._tracks.resume,
+            "stop": self._tracks.scheduler.stop,
+            "resume": self._tracks.scheduler.resume,
             "cancel": self.exporter.cancel,
         }
-        edits: dict[str, Callable[[], None]] = {
-            "place": place,
-            "remove": lambda: self._file.remove(field("id", int), field("frame", int)),
-            "delete": lambda: self._file.delete(field("id", int)),
-            "rename": lambda: self._file.rename(field("id", int), field("label", str)),
-            "undo": self._file.undo,
-            "redo": self._file.redo,
-            "choose": lambda: self._choose(field("tracker", str)),
-            "export": lambda: self._export(field("format", str)),
+        edits: dict[str, Callable[[Fields], Reply]] = {
+            "place": lambda fields: self._apply(self._placing(fields)),
+            "absent": self._mark_absent,
+            "remove": lambda fields: self._apply(self._editor(fields).remove(fields.required("frame", int))),
+            "delete": lambda fields: self._apply(self._editor(fields).delete()),
+            "rename": lambda fields: self._apply(self._editor(fields).rename(fields.required("label", str))),
+            "split": self._split_off,
+            "undo": lambda _: _said("Undone", self._file.undo()),
+            "redo": lambda _: _said("Redone", self._file.redo()),
+            "choose": self._choose,
+            "export": self._export,
         }
         if action in controls:
             controls[action]()
-            return
+            return {}
         if action not in edits:
             raise ValueError(f"unknown action {action!r}; expected one of {', '.join(controls | edits)}")
         with self._lock:
             self._file.refresh()
-            edits[action]()
-            self._follow(fields["frame"] if action in ("place", "remove") else 0)
+            self._update_tracks()
+            reply = edits[action](Fields(action, values))
+            self._update_tracks()
+            return reply
 
     def close(self) -> None:
+        """Cancel any export, end the threads and close the video."""
         self.exporter.cancel()
-        self._tracks.close()
+        self._tracks.scheduler.close()
         self.pictures.close()
         self._video.close()
 
-    def _follow(self, focus: int = 0) -> None:
-        if self._followed != (self._file.keyframes, self._choice):
-            self._tracks.follow(self._file.keyframes, self._choice, focus)
-            self._followed = self._file.keyframes, self._choice
+    def _update_tracks(self, focus: int = 0) -> None:
+        if self._tracked != (self._file.keyframes, self._choice):
+            self._tracks.update(self._file.keyframes, self._choice, focus)
+            self._tracked = self._file.keyframes, self._choice
 
-    def _choose(self, name: str) -> None:
-        choice = self._first_choice.switched_to(name)
-        choice.create()
-        self._choice = choice
+    def _warnings(self) -> dict[str, Any]:
+        """What has been found wrong with the video so far."""
+        problems, name = self._video.problems, self._video.name
+        first = [text.replace(name, Path(name).name or name) for text in problems[:SHOWN_WARNINGS]]
+        return {"count": len(problems), "first": list(map(sentence, first))}
 
-    def _export(self, format: str) -> None:
+    def _editor(self, fields: Fields, keyframes: Keyframes | None = None) -> TargetEditor:
+        return TargetEditor(keyframes or self._file.keyframes, fields.optional("id", int), self._video)
+
+    def _apply(self, edit: Edit) -> Reply:
+        step = self._file.apply(edit)
+        self._update_tracks(edit.frame)
+        message = sentence(edit.description)
+        return {"message": message, "note": edit.note, "id": edit.target, "step": step and step.number}
+
+    def _placing(self, fields: Fields) -> Edit:
+        box = checked_box(fields.required("box", list), self._video.size)
+        return self._editor(fields).place(fields.required("frame", int), box)
+
+    def _mark_absent(self, fields: Fields) -> Reply:
+        """A `box` on `frame`, where the target is back, belongs to the same step of undo."""
+        first, last = sorted(fields.required(end, int) for end in ("first", "last"))
+        placing = self._placing(fields) if fields.optional("box", list) else None
+        editor = self._editor(fields, placing.keyframes if placing else None)
+        values = self._tracks.values(fields.required("id", int))
+        try:
+            return self._apply(editor.mark_absent(range(first, last + 1), values))
+        except NoBoxYetError as reason:
+            if placing:
+                self._apply(placing)
+            return {"waiting": str(reason)}
+
+    def _split_off(self, fields: Fields) -> Reply:
+        step = self._file.history.find(fields.required("step", int))
+        editor = TargetEditor(self._file.keyframes, step.edit.target, self._video)
+        return self._apply(editor.split_off(step.before, step.edit))
+
+    def _choose(self, fields: Fields) -> Reply:
+        choice = self._first_choice.switched_to(
+            fields.required("tracker", str), fields.optional("preset", str)
+        )
+        self._presets, self._choice = choice.presets(), choice
+        return {}
+
+    def _export(self, fields: Fields) -> Reply:
         if not any(keyframe.box for keyframe in self._file.keyframes):
-            raise ValueError("there is nothing to export; draw a box first")
+            raise ValueError("there is nothing to export. Draw a box first")
         self._file.ensure_saved()
-        self._follow()
-        self.exporter.start(format)
+        self.exporter.start(fields.required("format", str))
+        return {}
+
+
+def _said(verb: str, edit: Edit) -> Reply:
+    return {"message": f"{verb}: {edit.description}."}

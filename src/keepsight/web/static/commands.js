@@ -1,14 +1,15 @@
 // Everything that a button or a key does. The tooltips and the help's list of keys come from this table.
 
-import { $, counted, element, hideToast, toast } from "./dom.js";
+import { $, counted, element, setText } from "./dom.js";
+import { cancelStretch, edit, markAbsent, place, remove } from "./edits.js";
 import { pause, play, seek } from "./player.js";
 import { act } from "./server.js";
-import { cancelDrag, place } from "./stage.js";
+import { cancelDrag } from "./stage.js";
 import { Kind, change, lastFrame, onChange, rowOf, selectedTarget, state } from "./state.js";
+import { hideToast, openDialog, toast } from "./toast.js";
 import * as view from "./view.js";
 
-const row = () => selectedTarget() && rowOf(selectedTarget());
-const here = () => ({ id: state.selected, frame: state.frame });
+const row = () => selectedTarget() && rowOf(selectedTarget(), state.wanted);
 const hasTargets = () => state.targets.size > 0;
 const trackingIs = (...names) => names.includes(state.server.tracking.state);
 
@@ -42,19 +43,20 @@ function zoomOnTarget(factor) {
   view.zoomBy(factor, [x + width / 2, y + height / 2]);
 }
 
-function edit(name, fields) {
-  pause();
-  hideToast();
-  return act(name, fields);
-}
-
 function cancel() {
-  cancelDrag();
   hideToast();
+  if (state.marking && !state.draft && !state.adding) cancelStretch();
+  cancelDrag();
   change({ adding: false });
 }
 
-// The first of `keys` is the one shown. A command with `repeats` acts again while its key is held.
+function openExport() {
+  if (state.marking) toast("An absent stretch is not marked yet. Finish it first, or press Escape to cancel it.", { error: true });
+  else openDialog("export");
+}
+
+// The first of `keys` is the one shown. A command with `repeats` acts again while its key is held,
+// and twice on a double click. `label` and `tooltip` replace its button's text and title.
 const COMMANDS = {
   back: { keys: ["←"], title: "Previous frame", repeats: true, run: () => seek(state.wanted - 1) },
   forward: { keys: ["→"], title: "Next frame", repeats: true, run: () => seek(state.wanted + 1) },
@@ -69,33 +71,47 @@ const COMMANDS = {
   previousTarget: { keys: ["↑"], title: "Select the target above", when: hasTargets, run: () => selectNeighbour(-1) },
   nextTarget: { keys: ["↓"], title: "Select the target below", when: hasTargets, run: () => selectNeighbour(1) },
   newTarget: { keys: ["N"], title: "Draw a new target", run: () => change({ adding: !state.adding }) },
-  cancel: { keys: ["Escape"], title: "Cancel drawing", run: cancel },
+  cancel: { keys: ["Escape"], title: "Cancel drawing or marking", run: cancel },
   confirm: {
     keys: ["R"],
     title: "Keep this box as a keyframe",
     when: () => row()?.kind === Kind.present,
-    run: () => place(state.selected, state.frame, row().box),
+    run: () => place(state.selected, state.wanted, row().box),
   },
   absent: {
     keys: ["A"],
-    title: "Mark the target absent here",
-    when: () => row() && row().kind !== Kind.absent,
-    run: () => edit("place", { ...here(), box: null }),
+    title: "Start or end an absent stretch",
+    label: () => (state.marking ? "End absence here" : "Absent from here"),
+    when: hasTargets,
+    run: markAbsent,
   },
   removeKeyframe: {
     keys: ["Delete", "Backspace"],
-    title: "Remove this keyframe",
-    when: () => row()?.given,
-    run: () => edit("remove", here()),
+    title: "Remove this keyframe or absence",
+    label: () => (row()?.absent ? "Remove absence" : "Remove keyframe"),
+    when: () => row()?.absent || row()?.kind === Kind.keyframe,
+    run: () => remove("remove", { id: state.selected, frame: state.wanted }),
   },
-  undo: { keys: ["Ctrl+Z"], title: "Undo", when: () => state.server.can_undo, run: () => edit("undo") },
-  redo: { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], title: "Redo", when: () => state.server.can_redo, run: () => edit("redo") },
+  undo: {
+    keys: ["Ctrl+Z"],
+    title: "Undo",
+    tooltip: () => state.server.undo && `Undo: ${state.server.undo}`,
+    when: () => state.server.undo || state.marking || state.sending,
+    run: () => (state.marking ? cancelStretch() : edit("undo")),
+  },
+  redo: {
+    keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
+    title: "Redo",
+    tooltip: () => state.server.redo && `Redo: ${state.server.redo}`,
+    when: () => state.server.redo,
+    run: () => edit("redo"),
+  },
   zoomIn: { keys: ["+", "="], title: "Zoom in", repeats: true, run: () => zoomOnTarget(1.5) },
   zoomOut: { keys: ["-"], title: "Zoom out", repeats: true, when: view.isZoomed, run: () => zoomOnTarget(1 / 1.5) },
   play: { keys: ["Space"], title: "Play or pause", run: () => (state.playing ? pause() : play()) },
   fit: { keys: ["0"], title: "Show the whole picture", run: () => view.zoomBy(0) },
-  export: { keys: ["E"], title: "Export", when: hasTargets, run: () => $("export").showModal() },
-  help: { keys: ["?"], title: "Help", run: () => $("help").showModal() },
+  export: { keys: ["E"], title: "Export", when: hasTargets, run: openExport },
+  help: { keys: ["?"], title: "Help", run: () => openDialog("help") },
   stop: { keys: [], title: "Stop tracking", when: () => trackingIs("running"), run: () => act("stop") },
   resume: { keys: [], title: "Go on tracking", when: () => trackingIs("stopped", "failed"), run: () => act("resume") },
 };
@@ -109,22 +125,37 @@ function keyName(event) {
   return `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.shiftKey && !typedSign ? "Shift+" : ""}${name}`;
 }
 
+/** Whether the key belongs to the field that has the focus. An empty name lets through keys that type nothing. */
+function isForField({ target, key, isComposing, ctrlKey, metaKey }) {
+  if (!target.matches(".name") || target.value || isComposing) return target.matches("input, select");
+  return !(ctrlKey || metaKey || /^( |Arrow.*|Home|End)$/.test(key));
+}
+
 document.addEventListener("keydown", (event) => {
-  if (event.altKey || !event.key || event.target.matches("input, select") || document.querySelector("dialog[open]")) return;
+  if (event.altKey || !event.key || isForField(event) || document.querySelector("dialog[open]")) return;
   if (event.key === " " && event.target.matches("button")) return;
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(keyName(event)));
   if (!command) return;
   event.preventDefault();
+  if (event.target.matches(".name")) event.target.blur();
   if (isAllowed(command) && (command.repeats || !event.repeat)) command.run();
 });
 
-// A clicked button gives up the focus, so that Space goes on meaning "play".
-document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur(), true);
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("button, dialog label, dialog a");
+  if (!control || !event.detail) return;
+  if (control.matches("button")) control.blur(); // so that Space goes on meaning "play"
+  // The second click of a double click would land on whatever the first has put in its place.
+  const name = control.dataset.command;
+  if (event.detail > 1 && !(COMMANDS[name]?.repeats || name === "undo" || name === "redo")) {
+    event.stopPropagation();
+    event.preventDefault();
+  }
+}, true);
 
 const buttons = [...document.querySelectorAll("[data-command]")];
 for (const button of buttons) {
-  const { keys: [key], title, run } = COMMANDS[button.dataset.command];
-  button.title = key ? `${title} (${key})` : title;
+  const { keys: [key], run } = COMMANDS[button.dataset.command];
   button.addEventListener("click", run);
   if (/^[ADNR]$/.test(key)) button.append(element("kbd", { ariaHidden: "true" }, key));
 }
@@ -135,7 +166,11 @@ for (const { keys: [key], title } of Object.values(COMMANDS)) {
 onChange(() => {
   for (const button of buttons) {
     const name = button.dataset.command;
+    const { keys: [key], title, tooltip, label } = COMMANDS[name];
     button.disabled = !isAllowed(COMMANDS[name]);
+    button.title = (tooltip?.() ?? title) + (key ? ` (${key})` : "");
+    if (label) setText(button.firstChild, label());
+    if (name === "absent") button.ariaPressed = String(Boolean(state.marking));
     if (name === "stop" || name === "resume") button.hidden = button.disabled;
     if (name === "newTarget") button.ariaPressed = String(state.adding);
   }

@@ -1,4 +1,4 @@
-// Small helpers. Text only ever enters the page as text nodes, so a name cannot become markup.
+// Small helpers. Text only ever enters the document as text nodes, so a name cannot become markup.
 
 export const $ = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -39,24 +39,4 @@ export function clockText(seconds, decimals = 2) {
   const rounded = Number(seconds.toFixed(decimals));
   const rest = (rounded % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0");
   return `${Math.floor(rounded / 60)}:${rest}`;
-}
-
-let toastTimer;
-
-export function hideToast() {
-  $("toast").hidden = true;
-}
-
-/** A passing message; `offer` is { title, run } for a button beside it. */
-export function toast(text, { error = false, offer } = {}) {
-  const [message, button] = $("toast").children;
-  Object.assign(message, { textContent: text, className: error ? "error" : "" });
-  Object.assign(button, { hidden: !offer, textContent: offer?.title ?? "" });
-  button.onclick = () => {
-    hideToast();
-    offer.run();
-  };
-  $("toast").hidden = false;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(hideToast, 5000 + 40 * text.length);
 }

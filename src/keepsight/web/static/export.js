@@ -1,8 +1,9 @@
 // The export dialog.
 
-import { $, element, setText, toast } from "./dom.js";
+import { $, element, setText } from "./dom.js";
 import { act, request } from "./server.js";
 import { change, onChange, state } from "./state.js";
+import { hideToast, showError, toast } from "./toast.js";
 
 const chosenFormat = () => $("formats").querySelector(":checked").value;
 const singles = []; // the radio buttons of formats that hold one target
@@ -10,7 +11,8 @@ let plan = { key: null, path: "", command: "" };
 
 /** The file that the export would make, and the command that makes the same. */
 async function refreshPlan() {
-  const key = [chosenFormat(), state.server.tracker, state.server.export.finished.length].join();
+  const { tracker, preset, export: job } = state.server;
+  const key = [chosenFormat(), tracker, preset, job.ended].join();
   if (plan.key === key) return;
   plan = { key, path: "", command: "" };
   const fetched = await (await request(`plans/${chosenFormat()}`)).json();
@@ -18,40 +20,44 @@ async function refreshPlan() {
   change();
 }
 
-function statusText({ running, waiting, error }) {
-  if (error) return error;
+function statusText({ running, waiting }) {
+  if (!state.connected) {
+    return `keepsight has stopped${running ? " before it finished the export" : ""}. Run “keepsight ui” again and open the new link.`;
+  }
   if (!running) return plan.path && `as ${plan.path}`;
   return waiting ? "Finishing the tracking first…" : "Writing…";
 }
 
-let wasRunning = false;
+let announced; // how many exports had ended at the latest report
 
-/** An export goes on when its dialog is closed, so its end is announced. */
-function announce({ running, error, finished }) {
-  if (wasRunning && !running && !$("export").open) {
-    if (error) toast(`The export failed: ${error}`, { error: true });
-    else if (finished.length > $("exported").children.length) toast(`Saved ${finished.at(-1).path}`);
+/** Says how an export ended. It goes on when its dialog is closed. */
+function announce({ ended, error, cancelled, finished }) {
+  if (ended > announced) {
+    if (error) toast(`The export failed. ${error}`, { error: true });
+    else if (cancelled) toast("The export was cancelled, and nothing was written.");
+    else if (!$("export").open) toast(`Saved ${finished.at(-1).path}. ${finished.at(-1).note}`);
   }
-  wasRunning = running;
+  announced = ended;
 }
 
 function paint() {
-  announce(state.server.export);
-  if (!$("export").open || !state.connected) return;
+  const { export: job, tracking } = state.server;
+  announce(job);
+  if (!$("export").open) return;
   for (const radio of singles) radio.disabled = state.targets.size > 1;
   if ($("formats").querySelector(":checked[disabled]")) $("formats").querySelector("input").checked = true;
-  refreshPlan();
-  const { export: job, tracking } = state.server;
+  if (state.connected) refreshPlan().catch(showError);
   const { done, total } = job.waiting ? tracking : job;
-  $("export-start").hidden = $("formats").disabled = job.running;
-  $("export-cancel").hidden = !job.running;
-  Object.assign($("export-progress"), { hidden: !job.running, max: total || 1, value: done });
+  const running = job.running && state.connected;
+  $("export-start").disabled = $("formats").disabled = running || !state.connected;
+  $("export-cancel").hidden = !running;
+  Object.assign($("export-progress"), { hidden: !running, max: total || 1, value: done });
   setText($("export-status"), statusText(job));
-  $("export-status").classList.toggle("error", Boolean(job.error));
+  $("export-status").classList.toggle("error", !state.connected);
   setText($("command"), plan.command);
-  for (const { path, download } of job.finished.slice($("exported").children.length)) {
+  for (const { path, download, note } of job.finished.slice($("exported").children.length)) {
     const link = download ? element("a", { href: download, download: "" }, "Download") : "";
-    $("exported").append(element("li", {}, "✓ Saved ", element("b", {}, path), link));
+    $("exported").append(element("li", {}, "✓ Saved ", element("b", {}, path), link, element("p", { className: "note" }, note)));
   }
 }
 
@@ -71,8 +77,14 @@ export function setUpExport({ formats }) {
     plan.key = null; // the folder may have changed since the dialog was last open
     change();
   }).observe($("export"), { attributeFilter: ["open"] });
-  $("formats").addEventListener("change", () => change());
-  $("export-start").addEventListener("click", () => act("export", { format: chosenFormat() }));
+  $("formats").addEventListener("change", () => {
+    hideToast();
+    change();
+  });
+  $("export-start").addEventListener("click", () => {
+    hideToast();
+    act("export", { format: chosenFormat() });
+  });
   $("export-cancel").addEventListener("click", () => act("cancel"));
   $("copy").addEventListener("click", copyCommand);
   onChange(paint);

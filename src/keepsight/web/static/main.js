@@ -1,19 +1,22 @@
-// Starts the page. Each module draws its own part whenever the state changes.
+// Starts the browser interface. Each module draws its own part whenever the state changes.
 
 import "./commands.js";
 import "./overlay.js";
 import "./targets.js";
-import { $, clamp } from "./dom.js";
+import { $ } from "./dom.js";
 import { setUpExport } from "./export.js";
 import { refresh, request } from "./server.js";
-import { change, lastFrame, state } from "./state.js";
+import { change, state } from "./state.js";
 import { setUpStatus } from "./status.js";
 
 try {
   const video = await (await request("video")).json();
   change({ video });
-  change({ wanted: clamp(Number(sessionStorage.getItem(location.pathname)), 0, lastFrame()) });
-  addEventListener("pagehide", () => sessionStorage.setItem(location.pathname, state.frame));
+  change(JSON.parse(sessionStorage.getItem(location.pathname)) ?? {}); // a reload comes back to the same place
+  addEventListener("pagehide", () => {
+    const { wanted, selected, marking } = state;
+    sessionStorage.setItem(location.pathname, JSON.stringify({ wanted, selected, marking: marking && { ...marking, revision: 0 } }));
+  });
   setUpStatus(video);
   setUpExport(video);
   await refresh();

@@ -1,11 +1,12 @@
 // Draws the picture and the boxes on the stage.
 
-import { $, clamp, freshContext, theme } from "./dom.js";
+import { $, freshContext, theme } from "./dom.js";
 import { Kind, colorOf, nameOf, onChange, rowOf, state } from "./state.js";
+import { tagPainter } from "./tags.js";
 import * as view from "./view.js";
 
 const HANDLE = 7;
-const TAG_HEIGHT = 18;
+const MOST_LISTED = 4; // targets named as lost or absent
 const PIXELATED_FROM = 6; // the scale at which single pixels help to place an edge
 
 function paint() {
@@ -18,22 +19,31 @@ function paint() {
   $("stage").dataset.frame = state.frame;
 
   const draft = state.draft?.frame === state.frame ? state.draft : null;
-  let missing = 0;
-  for (const target of state.targets.values()) {
-    if (target.id === draft?.id) continue;
-    const row = rowOf(target);
-    if (row.present) {
-      const detail = row.given ? "◆" : `${Math.round(100 * row.confidence)}%`;
-      const box = view.boxOnStage(row.box);
-      if (!isOnStage(box)) continue;
-      drawTag(context, `${shortName(target)}  ${detail}`, box[0] - 1, box[1] - TAG_HEIGHT - 5, colorOf(target.id));
-      drawBox(context, box, colorOf(target.id), target.id === state.selected && !state.playing && !state.adding);
-    } else if (row.kind !== Kind.untracked) {
-      const [left, top] = [Math.max(area[0], 0) + 8, Math.max(area[1], 0) + 8 + missing++ * (TAG_HEIGHT + 4)];
-      drawTag(context, `${shortName(target)}: ${row.absent ? "absent" : "lost"}`, left, top, theme("lost"));
-    }
+  const rows = [...state.targets.values()]
+    .filter(({ id }) => id !== draft?.id)
+    .map((target) => ({ target, selected: target.id === state.selected, ...rowOf(target) }))
+    .sort((a, b) => b.selected - a.selected);
+  const shown = rows.map((row) => ({ ...row, box: view.boxOnStage(row.box) })).filter((row) => row.present && isOnStage(row.box));
+  for (const { target, selected, box } of shown.toReversed()) {
+    drawBox(context, box, colorOf(target.id), selected && !state.playing && !state.adding);
   }
+  const tags = tagPainter(context);
+  const tagBox = ({ target, kind, confidence, box }) => {
+    const detail = kind === Kind.keyframe ? "◆" : `${Math.round(100 * confidence)}%`;
+    tags.beside(box, [`${shortName(target)}  ${detail}`, `${target.id}`], colorOf(target.id));
+  };
+  shown.filter((row) => row.selected).forEach(tagBox);
+  listMissing(tags, rows.filter((row) => row.absent || row.kind === Kind.lost), area);
+  shown.filter((row) => !row.selected).forEach(tagBox);
   if (draft) drawBox(context, view.boxOnStage(draft.box), draft.id === null ? "#fff" : colorOf(draft.id), false);
+}
+
+function listMissing(tags, rows, area) {
+  const corner = [Math.max(area[0], 0) + 8, Math.max(area[1], 0) + 8];
+  for (const { target, absent } of rows.slice(0, MOST_LISTED)) {
+    tags.listed(corner, `${shortName(target)}: ${absent ? "absent" : "lost"}`, theme(absent ? "absent" : "lost"));
+  }
+  if (rows.length > MOST_LISTED) tags.listed(corner, `and ${rows.length - MOST_LISTED} more`, theme("absent"));
 }
 
 function isOnStage([x, y, width, height]) {
@@ -61,15 +71,6 @@ function drawBox(context, [x, y, width, height], color, withHandles) {
       context.strokeRect(...handle);
     }
   }
-}
-
-function drawTag(context, text, x, y, color) {
-  const width = context.measureText(text).width + 10;
-  const [left, top] = [clamp(x, 0, $("stage").clientWidth - width), Math.max(y, 0)];
-  context.fillStyle = color;
-  context.fillRect(left, top, width, TAG_HEIGHT);
-  context.fillStyle = "#000";
-  context.fillText(text, left + 5, top + 13);
 }
 
 onChange(paint);

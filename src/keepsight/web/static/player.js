@@ -1,8 +1,9 @@
 // Which frame is on the screen. Pictures come from the server by number, so they are the tracker's own.
 
-import { clamp, toast } from "./dom.js";
+import { clamp } from "./dom.js";
 import { request } from "./server.js";
 import { change, lastFrame, onChange, rowOf, selectedTarget, state } from "./state.js";
+import { showError } from "./toast.js";
 import * as view from "./view.js";
 
 const LONGEST_STEP = 10; // frames
@@ -35,7 +36,7 @@ function show(frame, picture, shrink) {
 
 const isStale = () => !state.picture || state.frame !== state.wanted || shownShrink > shrinkFor(1);
 
-/** One request at a time, always for the latest wish, so a fast scrub builds no backlog. */
+/** One request at a time, always for the frame last asked for, so a fast scrub builds no backlog. */
 async function catchUp() {
   if (loading || state.playing || !state.connected || !isStale()) return;
   loading = true;
@@ -44,10 +45,11 @@ async function catchUp() {
   const steppingBack = frame < state.frame && state.frame - frame <= LONGEST_STEP;
   try {
     const picture = await createImageBitmap(await fetchPicture(frame, shrink));
-    if (!state.playing) show(frame, picture, shrink);
+    const calledOff = state.picture && state.wanted === state.frame && frame !== state.frame;
+    if (!state.playing && !calledOff) show(frame, picture, shrink);
     settleTimer = setTimeout(prepareStepsBack, steppingBack ? 0 : SETTLE_MS);
   } catch (error) {
-    toast(error.message, { error: true });
+    showError(error);
     change({ wanted: state.frame });
     await sleep(1000);
   }
@@ -70,8 +72,9 @@ export function seek(frame) {
   catchUp();
 }
 
+/** Stops playing. A jump that is loading goes on. */
 export function pause() {
-  seek(state.frame);
+  if (state.playing) seek(state.frame);
 }
 
 /** The last frame that starts at or before `seconds`. */
@@ -89,7 +92,7 @@ export function play() {
   playback = { first: state.wanted === lastFrame() ? 0 : state.wanted, ready: [], started: null };
   change({ playing: true });
   Promise.all([fillBuffer(playback), showInTime(playback)]).catch((error) => {
-    toast(error.message, { error: true });
+    showError(error);
     pause();
   });
 }

@@ -1,7 +1,7 @@
-// Talks to the server. Addresses are relative, so each carries the token in the page's own path.
+// Talks to the server. Addresses are relative, so each carries the token in the document's own path.
 
-import { toast } from "./dom.js";
 import { COLUMNS, change, state } from "./state.js";
+import { showError } from "./toast.js";
 
 const BUSY_POLL_MS = 200;
 const IDLE_POLL_MS = 1500;
@@ -10,7 +10,7 @@ export async function request(address, options) {
   const response = await fetch(address, options).catch(() => null);
   const connected = response !== null && response.status !== 403;
   if (connected !== state.connected) change({ connected });
-  if (!connected) throw new Error("keepsight is not running.");
+  if (!connected) throw new Error("keepsight has stopped, so that was not done.");
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
@@ -25,21 +25,26 @@ function inTurn(job) {
   return done;
 }
 
-/** Resolves to whether the server did it. A refusal is shown to the user. */
+const asJson = (fields) => new Blob([JSON.stringify(fields)], { type: "application/json" });
+
+/** Resolves to the server's reply, or to null after a refusal, which is shown to the user. */
 export function act(name, fields = {}) {
+  change({ sending: state.sending + 1 });
   return inTurn(async () => {
     try {
-      const headers = { "Content-Type": "application/json" };
-      await request(`actions/${name}`, { method: "POST", headers, body: JSON.stringify(fields) });
-      return true;
+      return await (await request(`actions/${name}`, { method: "POST", body: asJson(fields) })).json();
     } catch (error) {
-      toast(error.message, { error: true });
-      return false;
+      showError(error);
+      return null;
     } finally {
       await fetchReport();
+      change({ sending: state.sending - 1 });
     }
   });
 }
+
+/** Sends an action that outlives the tab. */
+export const actOnLeaving = (name, fields) => navigator.sendBeacon(`actions/${name}`, asJson(fields));
 
 export const refresh = () => inTurn(fetchReport);
 
@@ -48,16 +53,15 @@ async function fetchReport() {
   try {
     absorb(await (await request(`report?since=${state.server?.revision ?? 0}`)).json());
   } catch (error) {
-    if (state.connected) toast(error.message, { error: true });
+    if (state.connected) showError(error);
   }
   const busy = state.connected && (state.server?.tracking.state === "running" || state.server?.export.running);
   pollTimer = setTimeout(refresh, busy ? BUSY_POLL_MS : IDLE_POLL_MS);
 }
 
 function absorb(report) {
-  if (report.notice && report.notice !== state.server?.notice) toast(report.notice);
   const targets = new Map(report.targets.map((target) => [target.id, updated(target, report.revision)]));
-  const added = [...targets.keys()].find((id) => !state.targets.has(id));
+  const added = state.server ? [...targets.keys()].find((id) => !state.targets.has(id)) : undefined;
   const selected = added ?? (targets.has(state.selected) ? state.selected : [...targets.keys()].at(-1));
   change({ server: report, targets, selected: selected ?? null });
 }

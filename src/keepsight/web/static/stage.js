@@ -1,76 +1,41 @@
-// The pointer on the picture: draws, moves and resizes boxes, pans and zooms.
+// The pointer on the picture: draws, moves and resizes the selected target's box, selects, pans and zooms.
 
-import { $, clamp, hideToast, toast, wheelFactor } from "./dom.js";
-import { pause } from "./player.js";
-import { act } from "./server.js";
-import { change, nameOf, rowOf, selectedTarget, state } from "./state.js";
+import { $, wheelFactor } from "./dom.js";
+import { draggedBox, gripOn, isDrawing } from "./drag.js";
+import { place, redraw } from "./edits.js";
+import { nameNewTarget, takeBackLoneN } from "./names.js";
+import { seek } from "./player.js";
+import { change, rowOf, state } from "./state.js";
+import { hideToast, toast } from "./toast.js";
 import * as view from "./view.js";
 
-const REACH = 7; // stage pixels around an edge that grab it
-const LEAST_DRAG = 3; // a shorter drag is a click
-const LEAST_DRAWN = 5; // a thinner new box is a slip
+const LEAST_DRAG = 3; // stage pixels; a shorter drag is a click
+const LEAST_SIDE = 5; // stage pixels; a thinner box is a slip
 
 const stage = $("stage");
 const pointOf = (event) => [event.offsetX, event.offsetY];
 let drag = null;
 
-/** Which edges of `box` the point holds, per axis: -1, 1 or 0 for neither. Null if it is off the box. */
-function gripOn(box, point) {
-  const onStage = view.boxOnStage(box);
-  const grip = point.map((value, axis) => {
-    const [offset, side] = [value - onStage[axis], onStage[axis + 2]];
-    const inward = Math.min(REACH, side / 4); // leaves a small box a middle to move it by
-    if (offset < -REACH || offset > side + REACH) return null;
-    return offset < inward ? -1 : offset > side - inward ? 1 : 0;
-  });
-  return grip.includes(null) ? null : grip;
-}
-
-/** The box under the point: the selected target's, or else the smallest. */
-function boxAt(point) {
-  if (state.adding) return undefined;
-  const rank = ({ id, box }) => (id === state.selected ? 0 : box[2] * box[3]);
+/** The boxes under the stage point, smallest first, each with the edges that the point holds. */
+function boxesAt(point) {
+  if (state.adding) return [];
+  const area = ({ box }) => box[2] * box[3];
   return [...state.targets.values()]
     .map((target) => ({ id: target.id, ...rowOf(target) }))
     .filter((row) => row.present)
-    .map(({ id, box }) => ({ id, box, grip: gripOn(box, point) }))
+    .map(({ id, box }) => ({ id, box, grip: gripOn(box, view.toVideo(point), view.scale()) }))
     .filter(({ grip }) => grip)
-    .sort((a, b) => rank(a) - rank(b))[0];
+    .sort((a, b) => area(a) - area(b));
 }
 
-function cursorFor(grip) {
-  if (!grip) return "crosshair";
+const isSelected = ({ id }) => id === state.selected;
+
+function cursorAt(point) {
+  const boxes = boxesAt(point);
+  const grip = boxes.find(isSelected)?.grip;
+  if (!grip) return boxes.length ? "pointer" : "crosshair";
   const compass = ["n", "", "s"][grip[1] + 1] + ["w", "", "e"][grip[0] + 1];
   return compass ? `${compass}-resize` : "move";
-}
-
-/** The box that the drag makes with the pointer at the video point `to`. */
-function draggedBox({ from, box, grip }, to) {
-  const [[left, right], [top, bottom]] = [state.video.width, state.video.height].map((limit, axis) => {
-    const inside = (value) => clamp(value, 0, limit);
-    if (!grip) return [inside(from[axis]), inside(to[axis])];
-    const [low, high, shift] = [box[axis], box[axis] + box[axis + 2], to[axis] - from[axis]];
-    if (!grip[0] && !grip[1]) return [low + shift, high + shift];
-    return [grip[axis] < 0 ? inside(low + shift) : low, grip[axis] > 0 ? inside(high + shift) : high];
-  });
-  return [Math.min(left, right), Math.min(top, bottom), Math.abs(right - left), Math.abs(bottom - top)];
-}
-
-/** Makes `box` a keyframe of target `id`, or of a new target if that is null. */
-export async function place(id, frame, box) {
-  const draft = { id, frame, box: box.map((value) => Math.round(value * 10) / 10) };
-  change({ draft });
-  const placed = await act("place", draft);
-  if (state.draft === draft) change({ draft: null });
-  if (placed) change({ adding: false });
-  return placed;
-}
-
-/** A box drawn beside a target's own may have been meant for another object. */
-async function redraw(target, frame, box) {
-  if (!(await place(target.id, frame, box))) return;
-  const run = async () => (await act("undo")) && place(null, frame, box);
-  toast(`${nameOf(target)} is now here.`, { offer: { title: "Make this a new target instead", run } });
 }
 
 export function cancelDrag() {
@@ -78,8 +43,20 @@ export function cancelDrag() {
   change({ draft: null });
 }
 
+function finishDrag({ draft: { id, frame, box }, drawing, box: before }) {
+  const isThin = (axis) => box[axis] < Math.max(1, LEAST_SIDE / view.scale());
+  const hasShrunk = (axis) => drawing || box[axis] < before[axis] - 0.01;
+  if ([2, 3].some((axis) => isThin(axis) && hasShrunk(axis))) {
+    cancelDrag();
+    toast("That box is too thin, so nothing was changed. Scroll to zoom in on a small object.");
+  } else if (id === null) nameNewTarget(place(null, frame, box));
+  else if (drawing && state.targets.has(id)) redraw(state.targets.get(id), frame, box);
+  else place(id, frame, box);
+}
+
 stage.addEventListener("pointerdown", (event) => {
   if (!state.picture) return;
+  if (takeBackLoneN()) change({ adding: true });
   document.activeElement.blur();
   stage.setPointerCapture(event.pointerId);
   const point = pointOf(event);
@@ -88,17 +65,15 @@ stage.addEventListener("pointerdown", (event) => {
     stage.style.cursor = "grabbing";
     return;
   }
-  pause();
-  hideToast();
-  const hit = boxAt(point) ?? { id: state.adding ? null : state.selected };
-  drag = { ...hit, point, from: view.toVideo(point), frame: state.frame };
-  if (hit.grip) change({ selected: hit.id });
+  seek(state.frame); // a box belongs to the picture that it is drawn on
+  const held = boxesAt(point).find(isSelected) ?? { id: state.adding ? null : state.selected };
+  drag = { ...held, point, from: view.toVideo(point), frame: state.frame };
 });
 
 stage.addEventListener("pointermove", (event) => {
   const point = pointOf(event);
   if (!drag) {
-    if (state.picture) stage.style.cursor = event.shiftKey ? "grab" : cursorFor(boxAt(point)?.grip);
+    if (state.picture) stage.style.cursor = event.shiftKey ? "grab" : cursorAt(point);
     return;
   }
   const shift = point.map((value, axis) => value - drag.point[axis]);
@@ -106,20 +81,19 @@ stage.addEventListener("pointermove", (event) => {
     view.panBy(shift);
     drag.point = point;
   } else if (drag.draft || Math.hypot(...shift) >= LEAST_DRAG) {
-    drag.draft = { id: drag.id, frame: drag.frame, box: draggedBox(drag, view.toVideo(point)) };
+    const to = view.toVideo(point);
+    drag.drawing = isDrawing(drag, to, view.scale());
+    drag.draft = { id: drag.id, frame: drag.frame, box: draggedBox(drag, to, view.scale(), view.videoSize()) };
+    hideToast();
     change({ draft: drag.draft });
   }
 });
 
 stage.addEventListener("pointerup", () => {
-  const { draft, grip } = drag ?? {};
+  const ended = drag;
   drag = null;
-  if (!draft) return;
-  if (!grip && Math.min(draft.box[2], draft.box[3]) * view.scale() < LEAST_DRAWN) {
-    cancelDrag();
-    toast("That box is too thin. Scroll to zoom in on a small object.");
-  } else if (!grip && draft.id !== null) redraw(selectedTarget(), draft.frame, draft.box);
-  else place(draft.id, draft.frame, draft.box);
+  if (ended?.draft) finishDrag(ended);
+  else if (ended && !ended.panning) change({ selected: boxesAt(ended.point)[0]?.id ?? state.selected });
 });
 
 stage.addEventListener("pointercancel", cancelDrag);

@@ -1,4 +1,4 @@
-// What the page knows, and the one way to have it drawn again.
+// What the browser knows, and the one way to have it drawn again.
 
 // One row per frame, as in web/rows.py: x, y, width, height, confidence, kind.
 export const COLUMNS = 6;
@@ -10,11 +10,13 @@ export const state = {
   video: null, // name, width, height, times
   server: null, // its latest report: tracking, export, undo...
   connected: true,
-  targets: new Map(), // id -> { id, label, keyframes, doubtful, rows, revision }
+  targets: new Map(), // id -> { id, label, keyframes, doubtful, absent, rows, revision }
   selected: null, // an id
   adding: false, // the next box drawn starts a target
-  wanted: 0, // the frame asked for
-  frame: 0, // the frame on the screen: boxes are drawn and edited on this one
+  marking: null, // { id, from, to, waiting }: an absent stretch that is not saved yet; `to` is null until it has an end
+  sending: 0, // actions that the server has yet to answer
+  wanted: 0, // the frame asked for: keys and buttons act on this one
+  frame: 0, // the frame on the screen: the pointer acts on this one
   picture: null,
   playing: false,
   draft: null, // { id, frame, box } under the pointer, or on its way to the server
@@ -25,12 +27,19 @@ export const selectedTarget = () => state.targets.get(state.selected);
 export const colorOf = (id) => COLORS[id % COLORS.length];
 export const nameOf = (target) => target.label || `Target ${target.id}`;
 
+/** The first and the last frame of the absent stretch that `frame` lies in, if there is one. */
+export const absenceAt = (target, frame) => target.absent.find(([first, last]) => first <= frame && frame <= last);
+
+/** The first and the last frame of the stretch that is being marked. */
+export function markedStretch() {
+  const { from, to } = state.marking;
+  return [from, to ?? state.wanted].sort((a, b) => a - b);
+}
+
 export function rowOf(target, frame = state.frame) {
   const [x, y, width, height, confidence, kind] = target.rows.subarray(frame * COLUMNS, (frame + 1) * COLUMNS);
   const present = kind === Kind.present || kind === Kind.keyframe;
-  const given = kind === Kind.keyframe || kind === Kind.absent;
-  const absent = kind !== Kind.untracked && width === 0; // marked so here, or on a keyframe before or after
-  return { box: [x, y, width, height], confidence, kind, present, given, absent };
+  return { box: [x, y, width, height], confidence, kind, present, absent: Boolean(absenceAt(target, frame)) };
 }
 
 const painters = [];

@@ -1,7 +1,8 @@
 // One row per target: its name, and its strip of the timeline.
 
 import { $ } from "./dom.js";
-import { act } from "./server.js";
+import { remove } from "./edits.js";
+import { paintName, setUpName } from "./names.js";
 import { change, colorOf, onChange, state } from "./state.js";
 import { makeScrubber, paintStrip } from "./timeline.js";
 
@@ -10,22 +11,14 @@ let revealed = null;
 
 function makeRow(id) {
   const row = $("target-row").content.firstElementChild.cloneNode(true);
-  const [swatch, name, remove] = row.querySelector(".title").children;
+  const [swatch, name, cross] = row.querySelector(".title").children;
   const select = () => change({ selected: id, adding: false });
   row.style.setProperty("--color", colorOf(id));
   row.dataset.id = swatch.textContent = id;
   row.addEventListener("pointerdown", select);
   row.addEventListener("focusin", select);
-  name.addEventListener("change", async () => {
-    await act("rename", { id, label: name.value });
-    delete name.dataset.label; // shows what was stored, even if that is the old name
-    change();
-  });
-  name.addEventListener("keydown", ({ key }) => {
-    if (key === "Escape") name.value = name.dataset.label;
-    if (key === "Escape" || key === "Enter") name.blur();
-  });
-  remove.addEventListener("click", () => act("delete", { id }));
+  setUpName(name, id);
+  cross.addEventListener("click", () => remove("delete", { id }));
   makeScrubber(row.querySelector("canvas"), () => state.targets.get(id).keyframes);
   return row;
 }
@@ -42,8 +35,8 @@ function paint() {
       $("targets").insertBefore(rows.get(target.id), $("targets").children[place] ?? null);
     }
     const row = rows.get(target.id);
-    const name = row.querySelector(".name");
-    if (name.dataset.label !== target.label) name.value = name.dataset.label = target.label;
+    for (const control of row.querySelectorAll(".name, .remove")) control.disabled = !state.connected;
+    paintName(row.querySelector(".name"), target);
     row.classList.toggle("selected", target.id === state.selected && !state.adding);
     paintStrip(row.querySelector("canvas"), target);
   }

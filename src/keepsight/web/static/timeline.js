@@ -2,7 +2,7 @@
 
 import { $, clamp, clockText, freshContext, theme, wheelFactor } from "./dom.js";
 import { frameAt, seek } from "./player.js";
-import { COLUMNS, Kind, change, colorOf, lastFrame, onChange, state } from "./state.js";
+import { COLUMNS, Kind, change, colorOf, lastFrame, markedStretch, onChange, state } from "./state.js";
 
 const FEWEST_FRAMES = 30;
 const SNAP = 6; // pixels within which a click lands on a keyframe
@@ -76,29 +76,30 @@ function paintRuler() {
   context.fill(new Path2D(`M${x - 7} 0h14l-7 9z`));
 }
 
-/** Per pixel column: the lowest confidence of a present target (else -1), and whether it is ever missing. */
+/** Per pixel column: the lowest confidence of a present target (else -1), and whether it is ever lost. */
 function summary(target, width) {
   const key = [target.revision, width, first, share].join();
   if (target.summary?.key === key) return target.summary;
-  const [levels, missing] = [new Float32Array(width).fill(-1), new Uint8Array(width)];
+  const [levels, lost] = [new Float32Array(width).fill(-1), new Uint8Array(width)];
   for (let x = 0; x < width; x++) {
     const [from, to] = [x, x + 1].map((edge) => Math.floor(first + (edge / width) * length()));
     for (let frame = from; frame < Math.max(to, from + 1); frame++) {
       const [confidence, kind] = [target.rows[frame * COLUMNS + 4], target.rows[frame * COLUMNS + 5]];
-      if (kind === Kind.lost || kind === Kind.absent) missing[x] = 1;
-      else if (kind && (levels[x] < 0 || confidence < levels[x])) levels[x] = confidence;
+      if (kind === Kind.untracked || target.rows[frame * COLUMNS + 2] === 0) continue; // an absent row has no box
+      if (kind === Kind.lost) lost[x] = 1;
+      else if (levels[x] < 0 || confidence < levels[x]) levels[x] = confidence;
     }
   }
-  return (target.summary = { key, levels, missing });
+  return (target.summary = { key, levels, lost });
 }
 
 export function paintStrip(canvas, target) {
   const context = freshContext(canvas);
   const { clientWidth: width, clientHeight: height } = canvas;
-  const { levels, missing } = summary(target, width);
+  const { levels, lost } = summary(target, width);
   const [bars, gaps] = [new Path2D(), new Path2D()];
   for (let x = 0; x < width; x++) {
-    if (missing[x]) gaps.rect(x, 0, 1, height);
+    if (lost[x]) gaps.rect(x, 0, 1, height);
     else if (levels[x] >= 0) bars.rect(x, height, 1, -Math.max(1, levels[x] * (height - 7)));
   }
   context.globalAlpha = 0.6;
@@ -106,10 +107,16 @@ export function paintStrip(canvas, target) {
     context.fillStyle = color;
     context.fill(path);
   }
+  const band = ([from, to], tall) => [xOf(from, canvas), 0, Math.max(3, xOf(to + 1, canvas) - xOf(from, canvas)), tall];
+  context.fillStyle = theme("absent");
+  for (const stretch of target.absent) context.fillRect(...band(stretch, height));
   context.globalAlpha = 1;
   context.fillStyle = theme("doubtful");
-  for (const [from, to] of target.doubtful) {
-    context.fillRect(xOf(from, canvas), 0, Math.max(3, xOf(to + 1, canvas) - xOf(from, canvas)), 4);
+  for (const span of target.doubtful) context.fillRect(...band(span, 4));
+  if (state.marking?.id === target.id) {
+    Object.assign(context, { fillStyle: `${theme("absent")}c0`, strokeStyle: "#fff" });
+    context.fillRect(...band(markedStretch(), height));
+    context.strokeRect(...band(markedStretch(), height));
   }
   drawPlayhead(context, canvas);
   for (const frame of target.keyframes) {

@@ -1,0 +1,45 @@
+"""The targets and the tracking's progress, as the JSON that the browser polls for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from keepsight.result import Keyframe
+from keepsight.web.absence import absent_stretches
+from keepsight.web.rows import Rows
+from keepsight.web.scheduler import Scheduler, SpanJob
+
+
+def targets_report(
+    keyframes: Sequence[Keyframe], rows: Mapping[int, Rows], jobs: Iterable[SpanJob], since: int
+) -> list[dict[str, Any]]:
+    """One object for each target, with its rows that changed after revision `since`.
+
+    `keyframes` lists frames; `doubtful` and `absent` list pairs of a first and a last frame.
+    """
+    own: dict[int, list[Keyframe]] = {target: [] for target in rows}
+    for keyframe in keyframes:
+        own[keyframe.id].append(keyframe)
+    doubtful: dict[int, list[tuple[int, int]]] = {target: [] for target in rows}
+    for doubt in sorted(doubt for job in jobs for doubt in job.doubts):
+        doubtful[doubt.id].append((doubt.first, doubt.last))
+    return [
+        {
+            "id": target,
+            "label": given[0].label,
+            "keyframes": [keyframe.frame for keyframe in given],
+            "doubtful": doubtful[target],
+            "absent": [(s[0], s[-1]) for s in absent_stretches(given, len(rows[target].values))],
+            "changes": rows[target].changes(since),
+        }
+        for target, given in own.items()
+    ]
+
+
+def progress_report(scheduler: Scheduler) -> dict[str, Any]:
+    """`state` is running, stopped, failed or done; `done` and `total` count tracker updates."""
+    done = sum(job.done for job in scheduler.jobs.values())
+    total = sum(job.span.steps for job in scheduler.jobs.values())
+    if done == total:
+        return {"state": "done", "done": done, "total": total, "error": None}
+    state = "failed" if scheduler.error else "stopped" if scheduler.stopped else "running"
+    return {"state": state, "done": done, "total": total, "error": scheduler.error}
