@@ -58,3 +58,23 @@ def test_a_video_that_is_cut_short_is_reported(user, serve, tmp_path):
     assert user.page.inner_text("#warnings").startswith("cut.mp4 ends after frame")
     user.page.get_by_role("button", name="Dismiss").click()
     expect(user.page.locator("#warnings")).to_be_hidden()
+
+
+def test_a_data_set_says_how_many_lost_frames_it_left_out(user, serve, clip):
+    store(clip, (0, red_box(0)), (40, None), (41, None), (50, red_box(50)))  # it is hidden on 40 to 45
+    user.open(serve(clip).link)
+    user.press("e")
+    user.page.get_by_label("YOLO").check()
+    user.page.click("#export-start")
+    user.sees("It leaves out 4 of 60 frames, where a target was lost.", "#exported")
+    assert len(list(clip.with_suffix(".yolo").rglob("*.jpg"))) == 56
+
+
+def test_a_failed_export_is_reported_until_the_format_changes(user, serve, clip):
+    export_that_waits(user, serve, clip)
+    user.page.click("#export-start")
+    user.sees("Finishing the tracking", "#export-status")
+    user.page.request.post(f"{user.page.url}actions/stop", data={})  # as from a second tab
+    user.sees("The export failed. The tracking was stopped", "#export #toast")
+    user.page.get_by_label("JSON Lines").check()
+    expect(user.page.locator("#toast")).to_be_hidden()

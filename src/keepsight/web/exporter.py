@@ -1,6 +1,5 @@
 """Writes one export at a time on another thread, always under a name that is not yet taken."""
 
-import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,7 +11,7 @@ from keepsight.outputs.exports import export, render
 from keepsight.outputs.kinds import FORMATS, OVERLAY
 from keepsight.result import TrackResult
 from keepsight.video.source import Video
-from keepsight.web.errors import explained
+from keepsight.web.errors import explained, logged_warnings, sentence
 from keepsight.web.tracks import Tracks
 
 OUTPUTS = {**FORMATS, "overlay": replace(OVERLAY, title="Video with the boxes drawn in")}
@@ -32,7 +31,7 @@ class Exporter:
         self._thread: threading.Thread | None = None
         self._done: int | None = None  # frames written; None while the tracking is being finished
         self._error: str | None = None
-        self._notes: dict[Path, str] = {}  # what a finished export left out
+        self._notes: dict[Path, str] = {}  # what a finished export left out, such as lost frames or the sound
         self._ended = 0  # exports, however they ended
         self._was_cancelled = False
 
@@ -94,26 +93,18 @@ class Exporter:
         try:
             results = self._counted(self._tracks.final_results(self._check))
             path = self.next_path(format)
-            if format == "overlay":
-                render(results, self._video, path)
-            elif FORMATS[format].suffix:
-                export(results, self._video, path, format)
-            else:
-                self._export_folder(results, path, format)
+            with logged_warnings() as warnings:
+                if format == "overlay":
+                    render(results, self._video, path)
+                else:
+                    export(results, self._video, path, format)
+            self._notes[path] = " ".join(sentence(text.replace(str(path), "It")) for text in warnings)
             self.finished.append(path)
         except _CancelledError:
             self._was_cancelled = True
         except Exception as error:
             self._error = explained(error)
         self._ended += 1
-
-    def _export_folder(self, results: Iterable[TrackResult], path: Path, format: str) -> None:
-        path.mkdir()  # fails if it is there, so only a folder made here is ever removed
-        try:
-            export(results, self._video, path, format)
-        except Exception:
-            shutil.rmtree(path)
-            raise
 
     def _counted(self, results: Iterable[TrackResult]) -> Iterator[TrackResult]:
         for result in results:

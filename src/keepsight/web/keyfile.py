@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from keepsight.files import OutputFile, free_name
-from keepsight.formats.keyframes import read_keyframes, write_keyframes
+from keepsight.formats.keyframes import keyframes_text, read_keyframes, write_keyframes
 from keepsight.result import Keyframe
 from keepsight.tracking.keyframes import checked_keyframes
 from keepsight.video.source import Video
@@ -113,10 +113,7 @@ class KeyframeFile:
 
     def _holds_more_than_keyframes(self) -> bool:
         """Tracked rows, notes, or just a layout of its own: whatever saving would not write back."""
-        with tempfile.TemporaryDirectory() as folder:
-            rewritten = Path(folder, "keyframes.csv")
-            write_keyframes(rewritten, self.keyframes)
-            return self.path.read_bytes() not in (b"", rewritten.read_bytes())
+        return self.path.read_bytes() not in (b"", keyframes_text(self.keyframes).encode())
 
     def _stamp(self) -> tuple[int, ...] | None:
         if not self.path.exists():
