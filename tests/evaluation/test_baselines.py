@@ -38,7 +38,13 @@ def test_the_nanos_follow_a_growing_target_from_the_edge_and_say_when_it_is_gone
     assert results[-1].box.width > 70
     results.append(tracker.update(np.full_like(first, 128)))
     assert results[0].present and not results[-1].present
-    assert all(result.present == (result.confidence > NANOS[name].present_above) for result in results)
+    assert all(result.present == (result.confidence > tracker.present_above) for result in results)
+
+
+@pytest.mark.parametrize(("version", "threshold"), [("4.10.0", 0.95), ("5.0.0", 0.95), ("5.1.0-dev", 0.985)])
+def test_nanos_threshold_suits_the_scores_of_its_opencv(nano, monkeypatch, version, threshold):
+    monkeypatch.setattr(cv2, "__version__", version)
+    assert (Baseline("nano").present_above, Baseline("nano3").present_above) == (threshold, 0.99)
 
 
 def test_nano_loads_on_an_opencv_without_the_logging_module(nano, monkeypatch):

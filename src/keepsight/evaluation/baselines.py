@@ -26,6 +26,7 @@ NANOS = {
     "nano": NanoVersion("nanotrackv2", ("nanotrack_backbone_sim.onnx", "nanotrack_head_sim.onnx"), 0.985),
     "nano3": NanoVersion("nanotrackv3", ("nanotrack_backbone.onnx", "nanotrack_head.onnx"), 0.99),
 }
+EARLIER_NANO_PRESENT_ABOVE = 0.95  # before 5.1, OpenCV gives the same frames lower scores
 BASELINE_NAMES = "csrt", "kcf", *NANOS
 _OPENCV_CLASSES = {"csrt": "TrackerCSRT", "kcf": "TrackerKCF", "nano": "TrackerNano"}
 
@@ -55,7 +56,7 @@ class Baseline:
             if name == "nano3"
             else _OpenCvTracker(name, self.files)
         )
-        self._present_above = NANOS[name].present_above if name in NANOS else 0.0
+        self.present_above = _present_above(name)
 
     def init(self, frame: Any, box: Iterable[float]) -> None:
         """Start on the target in `box`: x, y, width and height in pixels."""
@@ -64,7 +65,7 @@ class Baseline:
     def update(self, frame: Any) -> Result:
         """The next frame's result. Its confidence is a Nano's score, and 1 or 0 for CSRT and KCF."""
         box, score = self._tracker.update(frame)
-        return Result(box, score, score > self._present_above)
+        return Result(box, score, score > self.present_above)
 
 
 class _OpenCvTracker:
@@ -111,6 +112,12 @@ def _errors_only(cv2: Any) -> Iterator[None]:
         yield
     finally:
         log.setLogLevel(level)
+
+
+def _present_above(name: str) -> float:
+    if name == "nano" and tuple(map(int, import_module("cv2").__version__.split(".")[:2])) < (5, 1):
+        return EARLIER_NANO_PRESENT_ABOVE
+    return NANOS[name].present_above if name in NANOS else 0.0
 
 
 def _nano_files(name: str, folder: AnyPath | None) -> tuple[Path, ...]:
