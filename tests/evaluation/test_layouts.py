@@ -188,6 +188,18 @@ def test_own_video(tmp_path):
         load(video, truth=toy.write_rows(table, boxes[1:]))
 
 
+def test_a_mended_row_of_a_track_is_a_true_box(tmp_path):
+    rows = ["0,1,2,3,4,1,1", "1,1,2,3,4,0,0", "2,5,6,7,8,0,1", "3,,,,,0,1", "4,0,0,0,0,0,1"]
+    table = toy.write_rows(tmp_path / "track.csv", ["frame,x,y,width,height,present,keyframe", *rows])
+    (sequence,) = load(make_video(tmp_path / "clip.mp4", 5), truth=table)
+    assert sequence.visible.tolist() == [True, False, True, False, False] and sequence.truth[2] == (
+        5,
+        6,
+        7,
+        8,
+    )
+
+
 def test_an_unknown_layout_says_what_was_expected(tmp_path):
     with pytest.raises(ValueError, match=r"groundtruth_rect\.txt \(OTB\)"):
         load(tmp_path)

@@ -85,5 +85,6 @@ def _read_truth(path: Path) -> list[Region]:
         if "frame" in row.cells and row.whole_number("frame") != len(truth):
             raise row.refusal(f"expected frame {len(truth)}: one row for each frame, from 0, of one target")
         empty = all(row.cells.get(column, "").casefold() in ("", "nan") for column in BOX_COLUMNS)
-        truth.append(row.box() if row.flag("present") and not empty else NOWHERE)
+        given = bool(row.cells.get("keyframe")) and row.flag("keyframe")  # a mended row may keep present 0
+        truth.append(row.box() if (given or row.flag("present")) and not empty else NOWHERE)
     return truth
