@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from footage import decoded
 
 from keepsight.cli.main import main
 
@@ -112,7 +113,9 @@ def test_ending_it_in_mid_export_leaves_only_the_keyframes(serve, clip, ending):
     assert server.wait(30) == 0
     assert "Traceback" not in server.stderr.read()
     whole = {clip.name, f"{clip.name}.keyframes.csv"}
-    assert {path.name for path in clip.parent.iterdir()} - {"my clíp.overlay.mp4"} == whole
+    overlay = clip.with_suffix(".overlay.mp4")
+    assert {path.name for path in clip.parent.iterdir()} - {overlay.name} == whole
+    assert not overlay.exists() or len(decoded(overlay)) == 60  # it may have been finished in time
 
 
 def test_what_cannot_work_is_refused_in_one_line(clip, capsys):

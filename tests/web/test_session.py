@@ -9,6 +9,7 @@ import threading
 import time
 import zipfile
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from keepsight.web.choice import Choice
 from keepsight.web.errors import explained
 from keepsight.web.exporter import OUTPUTS
 from keepsight.web.session import Session
+from keepsight.web.tracks import Tracks
 
 
 class Trackers:
@@ -201,6 +203,22 @@ def test_exports_overwrite_nothing_and_a_cancelled_one_leaves_nothing(start, tra
     assert set(clip.parent.iterdir()) == {clip, theirs, session.keyframe_path, *made}
     assert len(made) == 2
     assert theirs.read_text() == "theirs"
+
+
+@pytest.mark.parametrize("format", ["csv", "cvat", "yolo", "overlay"])
+def test_an_export_that_ends_half_written_leaves_nothing(start, clip, monkeypatch, format):
+    def half(self, check):
+        yield from islice(whole(self, check), 30)
+        raise ValueError("out of order")
+
+    whole = Tracks.final_results
+    monkeypatch.setattr(Tracks, "final_results", half)
+    session = start(clip)
+    place(session, 0, red_box(0))
+    session.act("export", {"format": format})
+    report = settled(session)["export"]
+    assert (report["error"], report["done"], report["finished"]) == ("Out of order.", 29, [])
+    assert set(clip.parent.iterdir()) == {clip, session.keyframe_path}
 
 
 def test_a_failing_tracker_is_reported_and_can_be_tried_again(start, trackers, clip):
