@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from keepsight import Box, Keyframe, read_keyframes, write_keyframes
 from keepsight.formats import table
+from keepsight.formats.numbers import UnclearNumberError, parse_number
 from keepsight.formats.typed import parse_box, parse_moment
 
 
@@ -58,6 +60,7 @@ CLEAN = "frame,id,label,x,y,width,height,present\n0,0,café,1200.5,20,30,40,1\n7
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        "frame,label,x,y,w,h,present,keyframe\n0,café,1200.5,20,30,40,1,1\n7,café,NA,NA,NA,NA,0,1",
         CLEAN.replace("present", "present,notes,image_id").replace(
             ",1\n", ',1,"left, then\nright ""fast""",9\n'
         ),
@@ -122,6 +125,16 @@ def test_ids_labels_and_mended_rows_that_can_mean_one_thing(text, expected, tmp_
     (tmp_path / "k.csv").write_text(text)
     keyframes = read_keyframes(tmp_path / "k.csv")
     assert [(k.id, k.label) for k in keyframes] == expected and {k.box for k in keyframes} == {(1, 2, 3, 4)}
+
+
+@given(st.integers(-(10**9), 10**9), st.integers(0, 4), st.sampled_from([".", ","]), st.sampled_from(",. '_"))
+def test_a_number_reads_the_same_with_any_marks_or_is_called_unclear(digits, decimals, mark, thousands):
+    value = digits / 10**decimals
+    between = "" if thousands in (mark, "_") else thousands
+    text = f"{value:,.{decimals}f}".translate({ord(","): between, ord("."): mark})
+    assert parse_number(text, mark) == value
+    with suppress(UnclearNumberError):
+        assert parse_number(text) == value
 
 
 NUMBERS = st.floats(-1e5, 1e5) | st.integers(1000, 999_999).map(lambda n: n / 1000)

@@ -11,12 +11,13 @@ from keepsight.geometry import Box
 from keepsight.result import MOST_KEYFRAMES, NO_BOX, Keyframe
 
 KEYFRAME_COLUMNS = ("frame", "id", "label", *BOX_COLUMNS, "present")
-# What other tools call the optional columns. Ignoring one would merge targets, or bring an absent one back.
+_EMPTY = "", "na", "nan"  # as R and NumPy save an empty cell
+# What other tools call the optional columns. Ignoring one would merge targets or classes, or undo an absence.
 _OTHER_NAMES = {
     "id": r"track|target|object|identity|(?!(image|video|frame|camera|class|category|label)[ _-]).*[ _-]id",
     "present": r"(is[ _-]?)?(visible|absent|absence|outside|lost|present)",
     "keyframe": r"(is[ _-]?)?key[ _-]?frame",
-    "label": r"",
+    "label": r"(class|category)([ _-]?name)?",
 }
 
 
@@ -71,7 +72,7 @@ def keyframes_text(keyframes: Iterable[Keyframe]) -> str:
 
 
 def _box(row: Row) -> Box | None:
-    filled = any(map(row.cells.get, BOX_COLUMNS))
+    filled = any(row.cells.get(column, "").lower() not in _EMPTY for column in BOX_COLUMNS)
     if row.flag("present"):
         if not filled:
             raise row.refusal("the box is empty; fill it in, or set present to 0 to mark the target absent")
