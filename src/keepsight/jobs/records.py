@@ -10,9 +10,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from keepsight.files import IMAGE_SUFFIXES, contents_digest, write_text
+from keepsight.files import contents_digest, write_text
 from keepsight.jobs.job import Job
 from keepsight.outputs.kinds import Format
+from keepsight.video.image_files import image_files
 
 RECORDS = ".keepsight"  # in the output folder
 LARGEST_HASHED = 200 * 10**6  # bytes; a larger file is known by its size and its time of change
@@ -23,8 +24,7 @@ class Recipe:
 
     def __init__(self, job: Job, tracker: str) -> None:
         video = Path(job.video)
-        images = video.iterdir() if video.is_dir() else ()
-        frames = sorted(p for p in images if p.suffix.lower() in IMAGE_SUFFIXES and p.name[0] != ".")
+        frames = image_files(video) if video.is_dir() else []
         self._files = [path for path in (video, *frames, *map(Path, job.request.inputs)) if path.is_file()]
         address = job.video if "://" in job.video else None
         names = [frame.name for frame in frames]
