@@ -5,14 +5,13 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from huggingface_hub import hf_hub_download
+from pretrained import write_vgg16
 from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
 from keepsight.evaluation import evaluate
 from keepsight.geometry import Box, iou
 from keepsight.trackers.stp.convnet import ConvNetPart
-from keepsight.trackers.stp.settings import PRESETS
 
 FRAMES, BOXES = stroll(32)
 QUICK = {"first_frames": 4, "review_every": 3}
@@ -132,13 +131,9 @@ def test_a_bad_setting_is_named(name, value, expected):
         keepsight.create("stp", **{name: value})
 
 
-def test_the_paper_preset_trains_its_own_vgg_end_to_end_and_repeats_itself():
-    try:
-        hf_hub_download(PRESETS["paper"].trunk, "model.safetensors")
-    except OSError:
-        pytest.skip("VGG-16 cannot be downloaded")
+def test_the_paper_preset_trains_its_own_vgg_end_to_end_and_repeats_itself(tmp_path):
     small = {"cells": 15, "target_cells": 7, "part_sides": (1, 3, 5), "shift": 2, "epochs": 1, **QUICK}
-    tracker = keepsight.create("stp", preset="paper", **small)
+    tracker = keepsight.create("stp", preset="paper", trunk=write_vgg16(tmp_path), **small)
     results = follow(tracker, FRAMES[:9], BOXES[0])
     assert worst_overlap(results) > 0.7
     assert results[-1].box.size == BOXES[0].size
