@@ -147,12 +147,16 @@ def test_other_settings_replace_a_model_only_when_asked(train, images, tmp_path)
 
 def test_a_second_part_joins_the_first(train, tmp_path, monkeypatch):
     calls = []
-    monkeypatch.setattr(pipeline, "train_hybrid", lambda *arguments: calls.append(arguments))
+    figures = {"loss": 1, "iou": 1}
+    report = {"before": figures, "after": figures, "held_out": True, "kept": False}
+    monkeypatch.setattr(pipeline, "train_network", lambda *arguments: calls.append(arguments) or report)
     train()
     monkeypatch.setattr(pipeline, "train_traca", None)
     assert train("--set", "steps=7", only=()) is None
-    ((photos, folder, _, settings, seed, device),) = calls
-    assert (len(photos), folder, settings.steps, seed, device) == (16, tmp_path / "model", 7, 0, "cpu")
+    assert [call[0] for call in calls] == ["small", "large"]
+    for _, _, library, folder, _, settings, seed, device in calls:
+        given = len(library.photos), folder, settings.steps, seed, device
+        assert given == (16, tmp_path / "model", 7, 0, "cpu")
 
 
 def test_someone_elses_folder_is_refused(train, tmp_path):

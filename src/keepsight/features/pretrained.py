@@ -14,15 +14,20 @@ IMAGENET_STD = (58.395, 57.12, 57.375)
 WEIGHTS_FILE = "model.safetensors"
 
 
-def load_pretrained(name: str) -> dict[str, Tensor]:
-    """The backbone `name`: a folder with `model.safetensors`, or a timm model on Hugging Face."""
+def fetch_weights(name: str) -> dict[str, Tensor]:
+    """The state of `name`: a folder with `model.safetensors`, or a timm model on Hugging Face."""
     try:
-        state = load_file(Path(name) / WEIGHTS_FILE if Path(name).is_dir() else _download(name))
+        return load_file(Path(name) / WEIGHTS_FILE if Path(name).is_dir() else _download(name))
     except (OSError, ValueError, SafetensorError) as error:
         raise ValueError(
-            f"cannot load the backbone {name!r} ({str(error).strip().splitlines()[0]}); expected a "
-            f"Hugging Face name such as timm/resnet18.tv_in1k, or a folder with {WEIGHTS_FILE}"
+            f"cannot load the weights {name!r} ({str(error).strip().splitlines()[0]}); expected a "
+            f"Hugging Face name such as timm/NAME, or a folder with {WEIGHTS_FILE}"
         ) from error
+
+
+def load_pretrained(name: str) -> dict[str, Tensor]:
+    """The ResNet or VGG `name`, which `fetch_weights` finds, in the form that `Backbone` reads."""
+    state = fetch_weights(name)
     if "conv1.weight" in state and "layer3.0.conv2.weight" in state and "layer1.0.conv3.weight" not in state:
         weights, first = _resnet(state), "0.0.stem"
     elif "features.0.weight" in state and "features.1.weight" not in state:

@@ -1,4 +1,4 @@
-"""The first step of training: the pretrained backbone, for both engines."""
+"""The pretrained backbone that TRACA and STP run on, for both engines."""
 
 import json
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from keepsight.features.backbone import STRIDES, build
 from keepsight.features.model import FORMAT_VERSION, MANIFEST
 from keepsight.features.picture import ArrayPicture
 from keepsight.features.pretrained import load_pretrained
+from keepsight.files import write_text
 from keepsight.geometry import Box
 from keepsight.training.export import export
 from keepsight.training.photos import read_photo
@@ -20,7 +21,10 @@ CALIBRATION_SIDE = 160
 
 
 def write_backbone(name: str, photos: Sequence[Path], folder: Path) -> None:
-    """Start a model folder. `backbone-DEPTH.onnx` gives the maps of the first DEPTH stages."""
+    """Write the backbone `name` and the manifest into a model folder.
+
+    `backbone-DEPTH.onnx` gives the maps of the first DEPTH stages, in int8 calibrated on `photos`.
+    """
     weights = {key: tensor.half().contiguous() for key, tensor in load_pretrained(name).items()}
     folder.mkdir(parents=True, exist_ok=True)
     save_file(weights, folder / "backbone.safetensors")
@@ -33,4 +37,4 @@ def write_backbone(name: str, photos: Sequence[Path], folder: Path) -> None:
         path = folder / f"{network}.onnx"
         export(build(folder, network), path, samples, outputs, free_axes=free_axes, int8=lambda _: True)
     manifest = {"format": FORMAT_VERSION, "backbone": Path(name).name if Path(name).is_dir() else name}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")

@@ -1,23 +1,31 @@
-"""A folder of training photographs, with object masks beside them if it has any."""
+"""Finding and reading training photographs."""
 
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
-
 from keepsight.features.picture import Pixels
+from keepsight.files import IMAGE_SUFFIXES
+from keepsight.video.image_files import read_image
+from keepsight.video.images import ImageStill
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
+
+def is_image(path: Path) -> bool:
+    """Whether the name is that of an image, and is not hidden."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def find_images(folder: Path) -> list[Path]:
+    """The images under `folder`, or under its `images` subfolder if it has one, in a fixed order."""
+    root = folder / "images" if (folder / "images").is_dir() else folder
+    return sorted(filter(is_image, root.rglob("*")))
 
 
 def find_photos(folder: Path) -> list[Path]:
-    """The images under `folder`, or under its `images` subfolder if it has one, in a fixed order."""
-    root = folder / "images" if (folder / "images").is_dir() else folder
-    photos = sorted(p for p in root.rglob("[!.]*") if p.suffix.lower() in IMAGE_SUFFIXES)
-    if not photos:
+    """As `find_images`, but a folder with no image raises a ValueError."""
+    if not (photos := find_images(folder)):
         raise ValueError(f"found no images in {folder}; expected a folder of JPEG or PNG photographs")
     return photos
 
@@ -30,9 +38,12 @@ def photos_digest(photos: Sequence[Path]) -> str:
     return digest.hexdigest()
 
 
-def read_photo(path: Path, mode: str = "RGB") -> Pixels:
-    try:
-        with Image.open(path) as image:
-            return np.asarray(ImageOps.exif_transpose(image).convert(mode))
-    except OSError as error:
-        raise ValueError(f"cannot read the image {path}; repair or remove it") from error
+def wordnet_id(photo: Path) -> int | None:
+    """The class that a name such as `n01532829_1.jpg` gives, as ImageNet's names do."""
+    found = re.match(r"n(\d{8})(?!\d)", photo.name)
+    return int(found[1]) if found else None
+
+
+def read_photo(path: Path) -> Pixels:
+    """(height, width, 3) RGB, upright. A deeper image is scaled as a tracker would scale it."""
+    return ImageStill(read_image(path)).rgb()

@@ -1,138 +1,123 @@
-"""From a folder of photographs to a model folder: the backbone, then TRACA, then the hybrid tracker."""
+"""From photographs and videos to a model folder: the backbone, TRACA, and the default tracker's networks."""
 
 import json
-import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
-from pathlib import Path
+from dataclasses import asdict, fields, replace
 from typing import Any
 
-from keepsight.features.model import EMBEDDED, MANIFEST, Model
-from keepsight.files import check_output, write_text
+from keepsight.features.model import Model
+from keepsight.files import AnyPath, expand
+from keepsight.trackers.hybrid.architectures import ARCHITECTURES
+from keepsight.training import DEFAULT_BACKBONE, ONLY
 from keepsight.training.backbone import write_backbone
-from keepsight.training.hybrid.train import HybridTraining, train_hybrid
-from keepsight.training.photos import find_photos, photos_digest
+from keepsight.training.checkpoints import Checkpoint
+from keepsight.training.folder import open_model_folder
+from keepsight.training.hybrid.library import Library
+from keepsight.training.hybrid.samples import read_tracks
+from keepsight.training.hybrid.settings import FROM_SCRATCH, HybridTraining
+from keepsight.training.hybrid.start import Start
+from keepsight.training.hybrid.train import train_network
+from keepsight.training.layouts import find_dataset
+from keepsight.training.photos import photos_digest
 from keepsight.training.traca.settings import TracaTraining
 from keepsight.training.traca.train import check_enough, train_traca
 
-RECORD = "training.json"  # what the folder is being made from, and which parts are done
-WORK = "checkpoints"
-PARTS: dict[str, Any] = {"traca": TracaTraining, "hybrid": HybridTraining}
-
 
 def train(
-    images: Path,
-    folder: Path,
+    data: Sequence[AnyPath],
+    output: AnyPath,
     *,
-    backbone: str,
+    start: AnyPath | None = None,
+    trunk: str | None = None,
+    backbone: str | None = None,
     seed: int = 0,
     device: str = "cpu",
     only: str | None = None,
     changes: Mapping[str, Any] | None = None,
     overwrite: bool = False,
-) -> None:
-    """Make `folder`, or go on with it. `changes` amends settings, by names such as `traca.experts`."""
-    if only is not None and only not in PARTS:
-        raise ValueError(f"unknown part {only!r}; expected one of {', '.join(PARTS)}")
+) -> dict[str, Any]:
+    """Make a model folder, or go on with one. `docs/training.md` describes the layouts and the settings.
+
+    Args:
+        data: Folders of photographs and labelled videos, or labelled video files.
+        output: The model folder.
+        start: The model whose networks are fine-tuned, and whose other parts are copied; None: the embedded.
+        trunk: Train new networks on this MobileNetV4 (a Hugging Face name or a folder), and fine-tune none.
+        backbone: The ResNet or VGG for TRACA and STP (a Hugging Face name or a folder).
+        seed: For every random choice.
+        device: "cpu", "cuda" or "cuda:N".
+        only: One of `ONLY`. By default both networks are trained, and TRACA too if there are photographs.
+        changes: Settings, by names such as `traca.experts` or `hybrid.steps`.
+        overwrite: Whether what was made with other settings may be replaced.
+
+    Returns:
+        The report of `train_network` for each network that was asked for.
+
+    Raises:
+        ValueError: If an argument or a file is wrong, or the folder holds something that would be lost.
+    """
+    if only is not None and only not in ONLY:
+        raise ValueError(f"unknown part {only!r}; expected one of {', '.join(ONLY)}")
     if seed < 0:
         raise ValueError(f"the seed is {seed}; expected a whole number from 0")
-    settings = _settings([only] if only else list(PARTS), changes or {})
-    Model(device=device)  # refuses a missing GPU before any work
-    photos = [photo for photo in find_photos(images) if folder.resolve() not in photo.resolve().parents]
-    if not photos:
-        raise ValueError(f"{folder} holds the photographs; choose another folder for the model")
+    source, folder = Model(expand(start) if start else None, device), expand(output)  # refuses a missing GPU
+    if start and source.folder.resolve() == folder.resolve():
+        raise ValueError(f"{folder} is the model to start from; choose another folder for the new one")
+    dataset = find_dataset([expand(path) for path in data], folder)
+    photos = dataset.photo_paths
+    if not photos and (backbone or only == "traca"):
+        raise ValueError("TRACA and its backbone are made from photographs, and the data holds only videos")
+
+    networks = [name for name in ARCHITECTURES if only in (None, "hybrid", name)]
+    defaults: dict[str, Any] = {"traca": TracaTraining()} if photos and only in (None, "traca") else {}
+    defaults |= {"hybrid": FROM_SCRATCH if trunk else HybridTraining()} if networks else {}
+    settings = _settings(defaults, changes or {})
+    recipes: dict[str, dict[str, Any]] = {}
+    if backbone or "traca" in settings:
+        backbone = backbone or DEFAULT_BACKBONE
+        recipes["backbone"] = {"name": backbone, "photographs": photos_digest(photos), "seed": seed}
     if "traca" in settings:
         check_enough(photos, settings["traca"])
+        recipes["traca"] = asdict(settings["traca"])
 
-    wanted = {"backbone": {"name": backbone, "photographs": photos_digest(photos), "seed": seed}}
-    wanted |= {part: asdict(values) for part, values in settings.items()}
-    record = _claim(folder, json.loads(json.dumps(wanted)), overwrite)
-    for part in wanted:
-        if part in record["done"]:
-            continue
-        if part == "backbone":
-            write_backbone(backbone, photos, folder)
-        else:
-            work = folder / WORK / part
-            work.mkdir(parents=True, exist_ok=True)
-            trainer: Any = train_traca if part == "traca" else train_hybrid
-            trainer(photos, folder, work, settings[part], seed, device)
-        record["done"].append(part)
-        _write_record(folder, record)
-        _remove_checkpoints(folder, part)
+    with open_model_folder(folder, overwrite) as model:
+        starts = {
+            n: Start.from_trunk(trunk, n, seed) if trunk else Start.from_model(source, n) for n in networks
+        }
+        library = Library(read_tracks(dataset) if networks else [])
+        for name in networks:
+            recipes[name] = {"start": starts[name].origin, "data": library.digest(), "seed": seed}
+            recipes[name] |= asdict(replace(settings["hybrid"], workers=0))  # they only change the speed
+        model.plan(json.loads(json.dumps(recipes)), overwrite)
+        for part in [part for part in recipes if part not in model.done]:
+            report = None
+            if part == "backbone":
+                write_backbone(recipes[part]["name"], photos, folder)
+            elif part == "traca":
+                train_traca(photos, folder, model.work(part), settings[part], seed, device)
+            else:
+                checkpoint = Checkpoint(model.work(part) / part).then(part, recipes[part])
+                hybrid, place = settings["hybrid"], source.torch_device
+                report = train_network(part, starts[part], library, folder, checkpoint, hybrid, seed, place)
+            model.finish(part, report)
+        model.complete_from(source.folder)
+        return {name: model.reports[name] for name in networks}
 
 
-def _settings(parts: Sequence[str], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Each part's settings. A name needs its `part.` prefix only where two parts share it."""
-    known = {f"{part}.{field.name}": field.type for part in parts for field in fields(PARTS[part])}
-    chosen: dict[str, dict[str, Any]] = {part: {} for part in parts}
+def _settings(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Each tracker's settings. A name needs its `tracker.` prefix only where two trackers share it."""
+    known = {
+        f"{tracker}.{field.name}": field.type for tracker in defaults for field in fields(defaults[tracker])
+    }
+    chosen: dict[str, dict[str, Any]] = {tracker: {} for tracker in defaults}
     for name, value in changes.items():
         matches = [full for full in known if name in (full, full.partition(".")[2])]
         if len(matches) != 1:
             raise ValueError(
                 f"{name!r} does not name one setting; expected one of {', '.join(matches or known)}"
             )
-        kind, (part, _, short) = known[matches[0]], matches[0].partition(".")
+        kind, (tracker, _, short) = known[matches[0]], matches[0].partition(".")
         if kind in (int, float) and not (type(value) in (int, kind) and value >= 0):
             raise ValueError(f"{name} is {value!r}; expected a {'whole ' * (kind is int)}number from 0")
-        chosen[part][short] = value
-    return {part: PARTS[part](**values) for part, values in chosen.items()}
-
-
-def _claim(folder: Path, wanted: dict[str, Any], overwrite: bool) -> dict[str, Any]:
-    """The folder's record, once nothing in the folder conflicts with what is `wanted`."""
-    if folder.resolve() == EMBEDDED.resolve() or folder.is_file():
-        raise ValueError(f"cannot train into {folder}; expected a new folder, or one from `keepsight train`")
-    record = _read_record(folder, overwrite)
-    made = record["settings"]
-    changed = [part for part in wanted if made.get(part, wanted[part]) != wanted[part]]
-    if changed and not overwrite and _has_progress(folder, record):
-        part = changed[0]
-        name = next(key for key in wanted[part] | made[part] if wanted[part].get(key) != made[part].get(key))
-        raise ValueError(
-            f"{folder} was made with other settings ({part} {name}: {made[part].get(name)}, now "
-            f"{wanted[part].get(name)}); choose another folder, or allow it with --overwrite"
-        )
-    if "backbone" in changed or "backbone" not in record["done"]:
-        changed = ["backbone", *PARTS]  # the other parts are built on it
-    record["done"] = [part for part in record["done"] if part not in changed]
-    for part in changed:
-        made.pop(part, None)
-        _remove_part(folder, part)
-    made.update(wanted)
-    _write_record(folder, record)
-    return record
-
-
-def _has_progress(folder: Path, record: dict[str, Any]) -> bool:
-    """Whether starting again would lose any training."""
-    return bool(set(record["done"]) & set(PARTS)) or any(folder.glob(f"{WORK}/*/*.safetensors"))
-
-
-def _read_record(folder: Path, overwrite: bool) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        return {"settings": dict(record["settings"]), "done": list(record["done"])}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        check_output(folder, overwrite)
-        return {"settings": {}, "done": []}
-
-
-def _write_record(folder: Path, record: dict[str, Any]) -> None:
-    write_text(folder / RECORD, json.dumps(record, indent=2) + "\n")
-
-
-def _remove_part(folder: Path, part: str) -> None:
-    """Only what training itself writes; anything else in the folder stays."""
-    patterns = [f"{part}.safetensors", f"{part}.json", f"{part}-*.onnx", f"{part}-clusters.jpg"]
-    for pattern in [*patterns, MANIFEST] if part == "backbone" else patterns:
-        for path in folder.glob(pattern):
-            path.unlink()
-    _remove_checkpoints(folder, part)
-
-
-def _remove_checkpoints(folder: Path, part: str) -> None:
-    if (folder / WORK / part).is_dir():
-        shutil.rmtree(folder / WORK / part)
-    if (folder / WORK).is_dir() and not any((folder / WORK).iterdir()):
-        (folder / WORK).rmdir()
+        chosen[tracker][short] = value
+    return {tracker: replace(defaults[tracker], **values) for tracker, values in chosen.items()}

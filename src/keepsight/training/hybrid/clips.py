@@ -1,256 +1,261 @@
-"""Made-up clips: one target, seen in two scenes that stand for moments far apart in a video.
+"""Training clips: one target in two scenes, which stand for moments far apart in a video.
 
-Each scene has its own pose, light and background, and three views that differ as nearby frames do.
+The target is an object in a photograph, a part of one, an object in a real video, or a drawn shape.
+Light, colour and noise are added later, on the training device: see `photometric`.
 """
 
+import io
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from PIL import Image
 from torch import Tensor
-from torch.nn.functional import grid_sample, interpolate, normalize
+from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
-from keepsight.geometry import Box
-from keepsight.trackers.hybrid.window import CROP, TARGET, window_size
-from keepsight.training.hybrid.cutouts import Cutout, PhotoLibrary, cut_out, object_box, random_part
+from keepsight.trackers.hybrid.window import CROP, TARGET
+from keepsight.training.hybrid import sprites
+from keepsight.training.hybrid.canvas import Canvas, Placement, motion_blurred
+from keepsight.training.hybrid.library import Library
+from keepsight.training.hybrid.samples import Sample, Track
+from keepsight.training.hybrid.scene import SCENE_VIEWS, SCENERY, Scene, Style, View
+from keepsight.training.hybrid.sprites import Matrix, Sprite, as_tensor, random_linear, resized
 
-SCENE_VIEWS = 3  # the first shows the target plainly, and so can give a tracker its parts
 VIEWS = 2 * SCENE_VIEWS
-OBJECT, SURROUNDINGS, TARGET_MASK = 3, 4, 5  # a cutout's layers
+SHAPE_SHARE = 0.06  # of the clips
+PHOTO_PARTS = 0.35  # the share of a photograph's clips that follow a part of its object
+VIDEO_PARTS = 0.15  # the same for a video, where there are no photographs to take parts from
+NEARBY = 6  # frames: the largest gap between two views of a scene
+SCENES_APART = 60  # samples: the largest gap between the two scenes of a real video
+ANY_VIDEO = -1  # the identity of every object in a video, since two videos may show the same one
+Kind = Literal["object", "part", "video", "shape"]
+
+
+class Views(NamedTuple):
+    """N labelled views: those of one clip, or of several clips one after another."""
+
+    pixels: Tensor  # (N, S, S, 3) uint8, RGB
+    masks: Tensor  # (N, CROP, CROP) uint8: what shows of the target, from 0 to 255
+    boxes: Tensor  # (N, 4): centre x, centre y, width, height in crop pixels, hidden parts included
+    visible: Tensor  # (N,): the share of the target that shows
+    size_errors: Tensor  # (N, 2): log of the width and height that the window assumed, over the true ones
+    mask_weights: Tensor  # (N,): how far the mask is to be trusted; 0 where there is none
+    recast: Tensor  # (N,) bool: the second scene shows another object of the class, as an extreme change
+    identities: Tensor  # (N,) int64: views with different numbers are sure to show different targets
+
+    @classmethod
+    def joined(cls, clips: Sequence["Views"]) -> "Views":
+        """The views of all the clips, in order."""
+        return cls(*(torch.cat(column) for column in zip(*clips, strict=True)))
+
+    def to(self, device: str) -> "Views":
+        """A copy on `device`."""
+        return Views(*(tensor.to(device, copy=True) for tensor in self))
 
 
 @dataclass(frozen=True)
-class Clip:
-    pixels: Tensor  # (VIEWS, CROP, CROP, 3) uint8
-    boxes: Tensor  # (VIEWS, 4): centre x, centre y, width, height in crop pixels, hidden parts included
-    visible: Tensor  # (VIEWS,): the share of the target that shows
-    size_errors: Tensor  # (VIEWS, 2): log of the width and height that the window assumed, over the true ones
-    recast: bool  # the second scene shows another object of the same class: an extreme change of view
+class ClipMaker(torch.utils.data.Dataset[Views]):
+    """An endless series of clips. Clip number n depends only on n and on these fields."""
+
+    library: Library
+    image_size: int  # S, in pixels
+    video_share: float  # of the clips, where the library has photographs too
+    seed: tuple[int, ...]
+
+    def __getitem__(self, number: int) -> Views:
+        return _Clip(self, np.random.default_rng([*self.seed, number])).render()
 
 
-def make_clip(library: PhotoLibrary, rng: Generator) -> Clip:
-    resolution = int(rng.choice([CROP, 96, 72, 48], p=[0.55, 0.17, 0.18, 0.1]))  # small targets are soft
-    side = 1.25 * TARGET * resolution / CROP
-    index = library.target(rng)
-    photo = library.load(index)
-    part = random_part(photo, rng) if rng.random() < 0.38 else None
-    targets = [cut_out(photo, side, part)] * 2
-    relative = library.relative(index, rng)
-    other = library.load(library.any(rng) if relative is None else relative)
-    rival = cut_out(other, side, random_part(other, rng) if part else None)
-    recast = relative is not None and part is None and rng.random() < 0.18
-    if recast:
-        targets[1], rival = rival, cut_out(library.load(library.any(rng)), side)
-    elif rng.random() < 0.35:
-        rival = _repainted(targets[0], rng)
-    if not recast and rng.random() < 0.35:
-        targets[1] = _turned(targets[0], side, rng)
-    occluder = cut_out(library.load(library.any(rng)), side)
+class _Clip:
+    """Draws a clip's kind and cast, and then renders it."""
 
-    lively = part is None and rng.random() < 0.2  # it tumbles, or folds like a book
-    pose = _random_linear(rng, turn=0.1, stretch=0.45 if lively else 0.25)
-    change = _random_linear(rng, *((1.2, 0.22) if lively else (0.2, 0.11)))
-    change[:, 0] *= -1 if rng.random() < 0.2 else 1
-    scenery = _scenery(library, resolution, rng)
-    scenes = []
-    for target, linear in zip(targets, (pose, change @ pose), strict=True):
-        scenes.append(
-            _Scene(rng, resolution, lively).film(scenery, target, linear, rival, occluder, part is not None)
+    def __init__(self, maker: ClipMaker, rng: Generator) -> None:
+        self._library, self._side, self._rng = maker.library, maker.image_size, rng
+        self._sprite_size = 1.4 * TARGET * self._side / CROP
+        self._kind, self._track = self._choose(maker.video_share)
+        self._relative = self._library.relative(self._track, rng)
+        is_relative_masked = self._relative is not None and self._relative.samples[0].mask is not None
+        self._recast = self._kind == "object" and is_relative_masked and rng.random() < 0.1
+
+    def render(self) -> Views:
+        rng, kind = self._rng, self._kind
+        targets = self._targets()
+        distractor = self._distractor(targets[0])
+        style = self._style(targets[0])
+        plain = rng.random() < (0.6 if kind == "shape" else 0.13)
+        scenery = self._scenery(plain)
+        views: list[View] = []
+        mask_weights: list[float] = []
+        for first, pose in zip((0, SCENE_VIEWS), self._poses(style.agility), strict=True):
+            if first and rng.random() < 0.55:
+                scenery = self._scenery(plain and rng.random() < 0.7)
+            scene = Scene(scenery, pose, style, rng)
+            views += scene.render(targets[first : first + SCENE_VIEWS], distractor, self._bystander())
+            mask_weights += [self._mask_weight(targets[0], scene.natural)] * SCENE_VIEWS
+        colors, masks, boxes, visible, size_errors = zip(*views, strict=True)
+
+        # People draw boxes loosely or tightly, but keep to one habit through a video.
+        habit = as_tensor(
+            rng.normal(0, [0.04, 0.04, 0.085, 0.085]) * rng.choice([0.3, 1, 1.5], p=[0.35, 0.5, 0.15])
         )
-        scenery = _scenery(library, resolution, rng) if rng.random() < 0.6 else scenery
-    pixels, boxes, visible, size_errors = (torch.cat(column) for column in zip(*scenes, strict=True))
-
-    # People draw boxes loosely or tightly, but keep to one habit through a video.
-    habit = torch.from_numpy(rng.normal(0, [0.04, 0.04, 0.085, 0.085])).float()
-    boxes = torch.cat([boxes[:, :2] + habit[:2] * boxes[:, 2:], boxes[:, 2:] * habit[2:].exp()], 1)
-    if rng.random() < 0.15:
-        pixels = pixels.mean(1, keepdim=True).expand(-1, 3, -1, -1)
-    pixels = pixels * rng.uniform(0.35, 1) + rng.uniform(0, 0.2) if rng.random() < 0.35 else pixels
-    noise = torch.from_numpy(rng.random((VIEWS, 1, resolution, resolution), np.float32) - 0.5)
-    pixels = pixels + noise * rng.exponential(0.02)
-    if resolution != CROP:
-        pixels = interpolate(pixels, (CROP, CROP), mode="bilinear")
-    return Clip(
-        (pixels.clamp(0, 1) * 255).byte().permute(0, 2, 3, 1).contiguous(),
-        boxes,
-        visible,
-        size_errors - habit[2:],
-        recast,
-    )
-
-
-class _Scene:
-    """Three views, built up layer by layer. Places are in crop pixels from the crop's centre."""
-
-    def __init__(self, rng: Generator, resolution: int, lively: bool) -> None:
-        self._agility = 3.5 if lively else 1.0
-        self._rng = rng
-        self._resolution = resolution
-        line = (torch.arange(resolution) + 0.5) * (CROP / resolution) - CROP / 2
-        self._places = torch.stack(torch.meshgrid(line, line, indexing="xy"), -1).repeat(SCENE_VIEWS, 1, 1, 1)
-
-    def film(
-        self, scenery: Tensor, target: Cutout, pose: Tensor, rival: Cutout, occluder: Cutout, is_part: bool
-    ) -> tuple[Tensor, ...]:
-        rng = self._rng
-        centers = self._normal([[6], [13], [18]], (SCENE_VIEWS, 2)).clamp(-42, 42)
-        if rng.random() < 0.25:  # the frame's edge, beyond which a crop repeats its last pixels
-            axis, sign = int(rng.integers(2)), rng.choice([-1, 1])
-            edge = (sign * centers[:, axis] + rng.uniform(18, 50))[:, None, None]
-            self._places[..., axis] = sign * torch.minimum(sign * self._places[..., axis], edge)
-        drift = centers + self._normal(rng.choice([4, 14, 24]), (SCENE_VIEWS, 2))
-        grid = (self._places - drift[:, None, None]) / (0.7 * CROP)
-        image = grid_sample(scenery.expand(SCENE_VIEWS, -1, -1, -1), grid, "bilinear", "reflection", False)
-
-        natural = rng.random() < (0.65 if is_part else 0.33)
-        rival_in_front = natural or rng.random() < 0.3
-        size_errors = self._normal([[0.06], [0.19], [0.19]], (SCENE_VIEWS, 1)) + self._normal(
-            [[0.04], [0.14], [0.14]], (SCENE_VIEWS, 2)
+        return Views(
+            _degraded(colors, rng),
+            _as_bytes(adaptive_avg_pool2d(torch.stack(masks), CROP)),
+            perturbed(as_tensor(boxes), habit[None]),
+            as_tensor(visible),
+            as_tensor(size_errors) - habit[2:],
+            as_tensor(mask_weights),
+            torch.full((VIEWS,), self._recast),
+            torch.full((VIEWS,), self._identity()),
         )
-        layer = self._place(target, pose, centers, size_errors, rng.choice([0.3, 1.2, 2.6]))
-        boxes = _bounds(layer[:, TARGET_MASK]) * (CROP / self._resolution)
-        shown = torch.tensor([1.0, 1.0, float(rng.random() > 0.35)])[:, None, None, None]
-        alpha = layer[:, [SURROUNDINGS if natural else OBJECT]] * shown
-        stack = [(self._lit(layer[:, :3], 0.5), alpha)]
-        if rng.random() < 0.6:
-            beside = centers + self._ring(TARGET * 0.9, TARGET * 1.7)
-            layer_of_rival = self._place(rival, pose, beside, self._normal(0.15, (SCENE_VIEWS, 2)), 1.0)
-            covers = layer_of_rival[:, [TARGET_MASK if is_part and rival_in_front else OBJECT]]
-            stack.insert(rival_in_front, (layer_of_rival[:, :3], covers))
-        if rng.random() < 0.45:
-            over = centers + self._ring(TARGET * 0.15, TARGET * 0.8)
-            cover = self._place(
-                occluder, _random_linear(rng, 1, 0.35), over, self._normal(0.25, (SCENE_VIEWS, 2)), 0
-            )
-            if rng.random() < 0.35:  # a wall or a book, with a straight edge
-                outwards = normalize(over - centers + self._normal(3, (1, 2)))
-                depth = ((self._places - centers[:, None, None]) * outwards[:, None, None]).sum(-1)
-                cover[:, OBJECT] = (depth - self._normal(0.25 * TARGET, (SCENE_VIEWS, 1, 1))).clamp(0, 1)
-                cover[:, :3] = image.flip(2, 3).roll(int(rng.integers(3)), 1)
-            cover[0] = 0
-            stack.append((cover[:, :3], cover[:, [OBJECT]]))
 
-        showing = torch.zeros_like(alpha)
-        for colors, opacity in stack:
-            image = torch.lerp(image, colors, opacity)
-            showing = layer[:, [TARGET_MASK]] * shown if opacity is alpha else showing * (1 - opacity)
-        visible = showing.sum((1, 2, 3)) / layer[:, TARGET_MASK].sum((1, 2)).clamp(min=1)
-        image = self._lit(image, 1.0)
-        if rng.random() < 0.15:  # the lights go down
-            image = image ** rng.uniform(1, 2) * rng.uniform(0.25, 0.8)
-        return self._shaken(image), boxes, visible, size_errors
+    def _choose(self, video_share: float) -> tuple[Kind, Track]:
+        """Videos take their share from the photographs' objects and parts, or all of it if there are none."""
+        rng, library = self._rng, self._library
+        if rng.random() < SHAPE_SHARE:
+            return "shape", library.choose(rng, video=False)
+        track = library.choose(rng, video=rng.random() < video_share / (1 - SHAPE_SHARE))
+        if track.video is not None:
+            return "video" if library.photos or rng.random() > VIDEO_PARTS else "part", track
+        is_part = track.samples[0].mask is None or rng.random() < PHOTO_PARTS
+        return "part" if is_part else "object", track
 
-    def _place(
-        self, cutout: Cutout, pose: Tensor, centers: Tensor, size_errors: Tensor, bend: float
-    ) -> Tensor:
-        """The cutout's layers as a search window would show them, had it misjudged the log size."""
-        inverses, origins = [], []
-        for error in size_errors.exp():
-            linear = _random_linear(self._rng, 0.06 * self._agility, 0.025 * self._agility) @ pose
-            low, high = torch.aminmax(cutout.outline @ linear.T, dim=0)
-            zoom = CROP / torch.tensor(window_size(*((high - low + 2) * error).tolist()))
-            inverses.append(torch.linalg.inv(zoom[:, None] * linear).T)
-            origins.append((high + low) / 2 * zoom)
-        places = self._places + (torch.stack(origins) - centers)[:, None, None]
-        if bend:
-            knots = self._normal(bend, (1, 2, 11, 11)) + self._normal(0.55 * bend, (SCENE_VIEWS, 2, 11, 11))
-            places += interpolate(knots, self._resolution, mode="bilinear").permute(0, 2, 3, 1)
-        to_grid = torch.stack(inverses) * 2 / torch.tensor(cutout.layers.shape[:0:-1])
-        grid = (places.flatten(1, 2) @ to_grid).view_as(places)
-        return grid_sample(cutout.layers.expand(SCENE_VIEWS, -1, -1, -1), grid, align_corners=False)
+    def _identity(self) -> int:
+        if self._kind == "shape":
+            return int(self._rng.integers(2**62))
+        return ANY_VIDEO if self._track.video is not None else zlib.crc32(self._track.samples[0].colors)
 
-    def _lit(self, colors: Tensor, strength: float) -> Tensor:
-        """Another light for the scene, a little different in each view, with shadows."""
-        strength *= self._rng.choice([0.4, 1.0, 1.8])
-        gain = self._normal(0.18, (1, 1, 1, 1)) + self._normal(0.05, (1, 3, 1, 1))
-        gain = gain + self._normal(0.14, (1, 1, 7, 7)) + self._normal(0.06, (SCENE_VIEWS, 1, 7, 7))
-        haze = strength * self._rng.normal(0, 0.06)
-        light = interpolate((strength * gain).exp() * (1 - haze), self._resolution, mode="bilinear")
-        return torch.clamp(colors * light + haze, 0, 1)
+    def _targets(self) -> list[Sprite]:
+        """The sprite that each view shows."""
+        if self._kind == "video":
+            return [sample.sprite(self._sprite_size) for sample in _frames(self._track.samples, self._rng)]
+        first = later = self._of_kind(self._track)
+        if self._recast and self._relative:
+            later = self._of_kind(self._relative)
+        elif self._rng.random() < 0.35:
+            later = sprites.turned(first, self._rng)
+        return [first] * SCENE_VIEWS + [later] * SCENE_VIEWS
 
-    def _shaken(self, image: Tensor) -> Tensor:
-        for view in np.flatnonzero(self._rng.random(SCENE_VIEWS) < [0.06, 0.22, 0.22]):
-            path = np.linspace(-1, 1, 7)[:, None] * self._rng.normal(0, 2.5 * self._resolution / CROP, 2)
-            image[view] = torch.stack(
-                [image[view].roll(s, (1, 2)) for s in path.round().astype(int).tolist()]
-            ).mean(0)
-        return image
+    def _distractor(self, target: Sprite) -> Sprite:
+        """Something like the target that is surely not the target."""
+        if self._recast:
+            return self._bystander()
+        other = self._relative or self._library.other_photo(self._track, self._rng)
+        if other is None or self._rng.random() < 0.3:
+            return sprites.repainted(target, self._rng)
+        return self._of_kind(other)
 
-    def _ring(self, nearest: float, farthest: float) -> Tensor:
-        angle = self._rng.uniform(0, 2 * np.pi) + self._rng.normal(0, 0.9, SCENE_VIEWS)
-        radius = self._rng.uniform(nearest, farthest, (SCENE_VIEWS, 1))
-        return torch.from_numpy(np.stack([np.cos(angle), np.sin(angle)], 1) * radius).float()
+    def _of_kind(self, track: Track) -> Sprite:
+        if self._kind == "shape":
+            return self._shape()
+        if self._kind == "part":
+            return sprites.random_part(self._sprite(track, 2), self._rng)
+        return self._sprite(track)
 
-    def _normal(self, spread: float | list[list[float]] | list[list[int]], shape: tuple[int, ...]) -> Tensor:
-        return torch.from_numpy(self._rng.normal(0, spread, shape)).float()
+    def _sprite(self, track: Track, detail: float = 1) -> Sprite:
+        return track.samples[self._rng.integers(len(track.samples))].sprite(detail * self._sprite_size)
 
+    def _shape(self) -> Sprite:
+        return sprites.random_shape(self._backdrop(), self._sprite_size, self._rng)
 
-def _random_linear(rng: Generator, turn: float, stretch: float) -> Tensor:
-    angle, (wide, shear) = rng.normal(0, turn), rng.normal(0, [stretch, stretch / 2])
-    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    return torch.from_numpy(rotation @ [[np.exp(wide), shear], [0, np.exp(-wide)]]).float()
+    def _bystander(self) -> Sprite:
+        photo = self._library.other_photo(self._track, self._rng)
+        return self._sprite(photo) if photo else self._shape()
 
+    def _backdrop(self, detail: float = 1) -> Tensor:
+        """(3, H, W): a picture that does not show the target."""
+        if photo := self._library.other_photo(self._track, self._rng):
+            return self._sprite(photo, detail).layers[:3]
+        track = self._library.choose(self._rng, video=True)
+        return self._sprite(self._track if track.video == self._track.video else track, detail).background()
 
-def _scenery(library: PhotoLibrary, resolution: int, rng: Generator) -> Tensor:
-    """(1, 3, H, W): a photograph with bystanders pasted on it, so that being pasted marks no target."""
-    side = int(1.4 * resolution)
-    backdrop = library.load(library.any(rng)).convert("RGB")
-    piece = Box(0, 0, *backdrop.size)
-    if rng.random() < 0.15:  # plain, like sky or water
-        piece = Box(0, 0, *(rng.uniform(0.02, 0.3) * np.array(piece.size)))
-    scenery = backdrop.resize((side, side), Image.Resampling.BILINEAR, piece.corners)
-    if rng.random() < 0.3:  # busy, like a crowd
-        tile = scenery.reduce(2)
-        for corner in np.ndindex(2, 2):
-            scenery.paste(tile, (corner[0] * tile.width, corner[1] * tile.height))
-            tile = library.load(library.any(rng)).convert("RGB").resize(tile.size, Image.Resampling.BOX)
-    for _ in range(rng.integers(5)):
-        photo = library.load(library.any(rng))
-        box = object_box(photo)
-        scale = TARGET * resolution / CROP * rng.uniform(0.6, 1.6) / np.sqrt(box.area)
-        size = 1 + int(box.width * scale), 1 + int(box.height * scale)
-        bystander = photo.resize(size, Image.Resampling.BILINEAR, box.corners)
-        scenery.paste(bystander, tuple(rng.integers(0, int(0.8 * side), 2).tolist()), bystander)
-    return torch.from_numpy(np.array(scenery)).permute(2, 0, 1)[None].contiguous().float() / 255
+    def _scenery(self, plain: bool) -> Tensor:
+        """A backdrop with bystanders pasted on it, so that being pasted marks no target."""
+        rng, side = self._rng, round(SCENERY * self._side)
+        if not plain and rng.random() < 0.4:  # busy, like a crowd
+            tiles = [resized(self._backdrop(), (side // 2, side // 2)) for _ in range(4)]
+            backdrop = torch.cat([torch.cat(tiles[:2], 2), torch.cat(tiles[2:], 2)], 1)
+        else:
+            backdrop = self._backdrop(2)
+        if plain:  # like sky, water or a laboratory dish
+            rows, columns = 1 + (rng.uniform(0.02, 0.3, 2) * backdrop.shape[1:]).astype(int)
+            backdrop = backdrop[:, :rows, :columns]
+        canvas = Canvas(resized(backdrop, (side, side)), self._side / CROP)
+        for _ in range(rng.integers(2 if plain else 5)):
+            bystander, place = self._bystander(), CROP * (SCENERY / 2 + rng.uniform(-0.75, 0.75, 2))
+            pose, size_error = random_linear(rng, 0.2, 0.1), rng.normal(0, 0.3, 1)
+            canvas.paste(bystander, Placement.of(bystander.outline, pose, place, size_error))
+        return canvas.colors
 
+    def _style(self, target: Sprite) -> Style:
+        rng, kind = self._rng, self._kind
+        natural_share, bends = {
+            "object": (0.35, [0.3, 1.2, 2.6]),
+            "part": (0.65, [0.6]),
+            "video": (0.7 if target.has_mask else 1, [0.25]),  # a box cannot be cut out
+            "shape": (0, [0.0, 1.0]),
+        }[kind]
+        tumbles = rng.random() < (0.08 if kind == "video" else 0.22)
+        trim = rng.choice([0, 0.5, 1], p=[0.5, 0.25, 0.25])
+        return Style(natural_share, rng.choice(bends), 3.5 if tumbles else 1, trim)
 
-def _repainted(cutout: Cutout, rng: Generator) -> Cutout:
-    """A twin in other colours and shades, as a rival player is."""
-    layers = cutout.layers.clone()
-    colors = layers[rng.permutation(3).tolist()]
-    shades = torch.from_numpy(
-        rng.uniform(-1, 1, (1, 3, 1, 1)) * 0.25 + rng.uniform(-1, 1, (1, 1, 5, 5)) * 0.45
-    )
-    layers[:3] = (colors + interpolate(shades.float(), colors.shape[1:], mode="bilinear")[0]).clamp(0, 1)
-    return Cutout(layers, cutout.outline)
+    def _poses(self, agility: float) -> tuple[Matrix, Matrix]:
+        """The target's pose in each scene. A real video has changes of its own."""
+        if agility > 1:
+            spreads = (0.6, 0.4), (1.5, 0.25)
+        else:
+            spreads = ((0.05, 0.08), (0.08, 0.05)) if self._kind == "video" else ((0.1, 0.2), (0.2, 0.12))
+        pose, change = (random_linear(self._rng, *spread) for spread in spreads)
+        change[:, 0] *= -1 if self._rng.random() < 0.2 else 1
+        return pose, change @ pose
+
+    def _mask_weight(self, target: Sprite, natural: bool) -> float:
+        """A cut-out is too easy to find the edge of, and the masks of videos are often coarse."""
+        if not (target.has_mask and self._library.has_masks):
+            return 0
+        return (0.4 if self._kind == "video" else 1) * (1 if natural or self._kind == "shape" else 0.4)
 
 
-def _turned(cutout: Cutout, side: float, rng: Generator) -> Cutout:
-    """The same outline with another face on one side of it, as when an object turns round."""
-    layers = cutout.layers.clone()
-    size = torch.tensor(layers.shape[:0:-1])
-    center = cutout.outline.mean(0)
-    places = torch.stack(
-        torch.meshgrid(*(torch.arange(n) + 0.5 - n / 2 for n in size.tolist()), indexing="xy"), -1
-    )
-    grid = ((places - center) @ _random_linear(rng, turn=2, stretch=0.2) * 0.6 + center) * 2 / size
-    other_face = grid_sample(layers[None, :3], grid[None], padding_mode="border", align_corners=False)[0]
-    across = (places - center) @ normalize(torch.from_numpy(rng.normal(size=2)).float(), dim=0) / side
-    layers[:3] = layers[:3].lerp(
-        other_face, (6 * (across - rng.uniform(-0.3, 0.1))).clamp(0, 1) * layers[TARGET_MASK]
-    )
-    return Cutout(layers, cutout.outline)
+def perturbed(boxes: Tensor, errors: Tensor) -> Tensor:
+    """(N, 4) centres and sizes, moved by (N, 4) `errors`: shifts in box sides, and changes of log size."""
+    return torch.cat([boxes[:, :2] + errors[:, :2] * boxes[:, 2:], boxes[:, 2:] * errors[:, 2:].exp()], 1)
 
 
-def _bounds(masks: Tensor) -> Tensor:
-    """(N, 4) centres and sizes, to a fraction of a pixel, leaving out thin limbs and tails."""
-    edges = []
-    for axis in (1, 2):
-        mass = masks.sum(axis)
-        filled = ((mass / mass.amax(1, keepdim=True).clamp(min=1e-3) - 0.04) / 0.2).clamp(0, 1)
-        low = (1 - filled.cummax(1).values).sum(1)
-        edges.append(torch.stack([low, filled.flip(1).cummax(1).values.sum(1)]))
-    low, high = torch.stack(edges, -1)
-    return torch.cat([(low + high) / 2, (high - low).clamp(min=2)], 1)
+def _frames(samples: Sequence[Sample], rng: Generator) -> list[Sample]:
+    """Two runs of nearby frames, forwards or backwards. Where the next is not nearby, a frame repeats."""
+    samples = samples[:: rng.choice([-1, 1])]
+    first = int(rng.integers(len(samples)))
+    second = int(rng.integers(max(0, first - SCENES_APART), min(len(samples), first + SCENES_APART)))
+    chosen = []
+    for place in first, second:
+        for _ in range(SCENE_VIEWS):
+            chosen.append(samples[place])
+            place += place + 1 < len(samples) and abs(samples[place + 1].frame - chosen[-1].frame) <= NEARBY
+    return chosen
+
+
+def _degraded(views: Sequence[Tensor], rng: Generator) -> Tensor:
+    """(3, S, S) views as (N, S, S, 3) uint8. Small targets are soft, cameras shake, video is compressed."""
+    side = views[0].shape[-1]
+    resolution = min(side, rng.choice([256, 192, 128, 96, 64, 44], p=[0.33, 0.15, 0.2, 0.14, 0.12, 0.06]))
+    quality = int(rng.integers(25, 85)) if rng.random() < 0.4 else None
+    degraded = []
+    for number, view in enumerate(views):
+        if resolution < side:
+            view = interpolate(view[None], int(resolution), mode="bilinear", antialias=True)[0]
+        if rng.random() < (0.2 if number % SCENE_VIEWS else 0.05):
+            view = motion_blurred(view, 0.02 * resolution, rng)
+        image = Image.fromarray(_as_bytes(view).permute(1, 2, 0).numpy())
+        if quality:
+            image.save(file := io.BytesIO(), "JPEG", quality=quality)
+            image = Image.open(file)
+        degraded.append(np.asarray(image.resize((side, side), Image.Resampling.BILINEAR)))
+    return torch.from_numpy(np.stack(degraded))
+
+
+def _as_bytes(values: Tensor) -> Tensor:
+    return (values * 255 + 0.5).clamp_(0, 255).byte()

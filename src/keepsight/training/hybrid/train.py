@@ -1,149 +1,200 @@
-"""The training loop of the default tracker's head."""
+"""The training loop of the default tracker's networks."""
 
-from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import nn
 from torch.optim import Optimizer
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from keepsight.features.model import Model
-from keepsight.files import contents_digest
-from keepsight.trackers.checks import check_settings, within
-from keepsight.trackers.hybrid.head import OUTPUTS, Head, expose
-from keepsight.training.checkpoints import Checkpoint
-from keepsight.training.hybrid.clips import VIEWS, make_clip
-from keepsight.training.hybrid.cutouts import PhotoLibrary
-from keepsight.training.hybrid.loss import Batch, head_loss
+from keepsight.files import OutputFolder
+from keepsight.trackers.hybrid.networks.network import TrackingNetwork
+from keepsight.training.checkpoints import Checkpoint, load_optimizer_state, optimizer_state
+from keepsight.training.hybrid.clips import VIEWS, ClipMaker, Views
+from keepsight.training.hybrid.library import Library
+from keepsight.training.hybrid.loss import Mean, tracking_loss
 from keepsight.training.hybrid.muon import Muon
+from keepsight.training.hybrid.photometric import Random, augmented
 from keepsight.training.hybrid.publish import publish
-from keepsight.training.photos import photos_digest
+from keepsight.training.hybrid.settings import HybridTraining
+from keepsight.training.hybrid.start import Start
 
-CHECKPOINT_STEPS = 250
-WARM_UP_STEPS = 30
-COOLING = 0.7  # the last share of the steps, over which the learning rate falls to 0
-HEAD_START = 100  # clips made before the first step
-
-
-@dataclass(frozen=True)
-class HybridTraining:
-    steps: int = within(7000, 1, 10**7)
-    batch_clips: int = within(8, 2, 1000)
-    new_clips: int = within(3, 1, 1000)  # made for each step; the rest of a batch has been seen before
-    kept_clips: int = within(1000, 2, 10**5)  # 1.4 MB each
-    learning_rate: float = within(0.02, 0, 1)  # Muon's, for the hidden convolutions; Adam's is a fifth
-
-    def __post_init__(self) -> None:
-        check_settings(self)
-        if self.kept_clips < self.batch_clips:
-            raise ValueError(f"kept_clips is {self.kept_clips}; expected at least batch_clips")
+CHECKPOINT_SECONDS = 30.0
+WARM_UP_STEPS = 150  # or a tenth of the steps, if that is fewer
+COOL_DOWN = 0.7  # the last share of the steps, over which the learning rate falls to 0
+TRUNK_RATE, HEAD_RATE = 1 / 10, 1 / 6  # AdamW's learning rates, as shares of Muon's
+LONGEST_GRADIENT = 10.0
+FIRST_BATCHES = 4  # of clips that are made before the first step
+CALIBRATION_CLIPS = 24
+VALIDATION_BATCH = 4  # clips
+TRAINING, STEPS, VALIDATION, CALIBRATION = range(4)  # streams of random numbers
 
 
-def train_hybrid(
-    photos: Sequence[Path], folder: Path, work: Path, settings: HybridTraining, seed: int, device: str
+def train_network(
+    name: str,
+    start: Start,
+    library: Library,
+    folder: Path,
+    checkpoint: Checkpoint,
+    settings: HybridTraining,
+    seed: int,
+    device: str,
+) -> dict[str, Any]:
+    """Train the network `name` ("small" or "large"), and write it into a model folder.
+
+    If fine-tuning does not lower the validation loss, nothing is written.
+
+    Returns:
+        A report: the validation figures `before` and `after`, whether their objects or frames were
+        `held_out` from training, and whether the result was `kept`.
+
+    Raises:
+        ValueError: If the training diverges.
+    """
+    network = start.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    seen, unseen = library.split(settings.validation_share)
+    clips = ClipMaker(seen, network.architecture.image_size, settings.video_share, (seed, TRAINING))
+    validation_maker = replace(clips, library=unseen or seen, seed=(seed, VALIDATION))
+    validation = list(_stream(validation_maker, range(settings.validation_clips), settings.workers, device))
+    before = validate(network, validation, seed)
+    fit(network, clips, checkpoint, settings, seed, device, f"hybrid: {name}")
+    after = validate(network, validation, seed)
+    kept = after["loss"] < before["loss"] or not start.is_trained
+    if kept:
+        with OutputFolder(folder, overwrite=True) as output:
+            publish(network, name, output.draft, _calibration(replace(clips, seed=(seed, CALIBRATION))))
+    return {"before": before, "after": after, "held_out": unseen is not None, "kept": kept}
+
+
+def fit(
+    network: TrackingNetwork,
+    clips: ClipMaker,
+    checkpoint: Checkpoint,
+    settings: HybridTraining,
+    seed: int,
+    device: str,
+    title: str,
 ) -> None:
-    """Add the default tracker's files to a model folder that has its backbone."""
-    library = PhotoLibrary(photos)
-    model = Model(folder, device, torch.get_num_threads())
-    backbone = contents_digest(folder / "backbone.safetensors")
-    checkpoint = Checkpoint(work / "hybrid").then("hybrid", backbone, photos_digest(photos), settings, seed)
-    head = _fit(ClipStore(library, model, settings.kept_clips, seed), checkpoint, settings, seed)
-    publish(head, library, folder, seed)
-
-
-class ClipStore:
-    """The backbone's maps of the latest made-up clips. A clip depends only on its number and the seed."""
-
-    def __init__(self, library: PhotoLibrary, model: Model, size: int, seed: int) -> None:
-        self.device = model.torch_device
-        self._library, self._backbone, self._size, self._seed = (
-            library,
-            model.network("backbone-3"),
-            size,
-            seed,
-        )
-        self._clips: deque[list[Tensor]] = deque(maxlen=size)
-        self._made = 0
-
-    def advance_to(self, count: int) -> None:
-        for number in range(max(self._made, count - self._size), count):
-            clip = make_clip(self._library, np.random.default_rng([self._seed, 0, number]))
-            maps = self._backbone(expose(clip.pixels).round().byte().numpy())
-            stored = [torch.as_tensor(m).to(torch.bfloat16, memory_format=torch.channels_last) for m in maps]
-            labels = [clip.boxes, clip.visible, clip.size_errors, torch.full((VIEWS,), clip.recast)]
-            self._clips.append([tensor.to(self.device) for tensor in stored + labels])
-        self._made = count
-
-    def draw(self, count: int, rng: np.random.Generator) -> Batch:
-        chosen = [self._clips[index] for index in rng.choice(len(self._clips), count, replace=False)]
-        *maps, boxes, visible, size_errors, recast = map(torch.cat, zip(*chosen, strict=True))
-        return Batch(maps, boxes, visible, size_errors, recast)
-
-
-def _fit(store: ClipStore, checkpoint: Checkpoint, settings: HybridTraining, seed: int) -> Head:
-    ahead = settings.batch_clips + min(HEAD_START, settings.steps)
-    store.advance_to(1)
-    head = _new_head([m.shape[1] for m in store.draw(1, np.random.default_rng(seed)).maps], seed)
-    head.to(store.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    hidden = {name: p for name, p in head.named_parameters() if p.ndim == 4 and not name.startswith("output")}
-    others = [p for name, p in head.named_parameters() if name not in hidden]
-    rates = settings.learning_rate, settings.learning_rate / 5
-    optimisers = Muon(hidden.values(), rates[0], weight_decay=0.03), torch.optim.Adam(others, rates[1])
-    kind = torch.device(store.device).type
-    halved = kind == "cuda" or torch.backends.cpu.get_cpu_capability() == "AVX512"  # elsewhere it is slower
-
-    done = _restore(checkpoint.load(store.device), head, optimisers)
-    bar = tqdm(range(done, settings.steps), "hybrid head", settings.steps, initial=done, disable=None)
-    for step in bar:
-        store.advance_to(ahead + (step + 1) * settings.new_clips)
-        rng = np.random.default_rng([seed, 1, step])
-        batch = store.draw(settings.batch_clips, rng)
-        with torch.autocast(kind, torch.bfloat16, halved):
-            loss, figures = head_loss(
-                head, batch if halved else batch._replace(maps=[m.float() for m in batch.maps]), rng
+    """Train `network` in place, going on from `checkpoint` to the same weights as an unbroken run."""
+    optimizers = _optimizers(network, settings.learning_rate)
+    done = _restore(checkpoint, network, optimizers, device)
+    network.train()
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.train(not settings.freeze_batch_norm)
+    saved_at = time.monotonic()
+    with tqdm(desc=title, total=settings.steps, initial=done, unit="step", disable=None) as progress:
+        for step, kept in zip(
+            range(done, settings.steps), _replay(clips, settings, done, device), strict=True
+        ):
+            rng = np.random.default_rng([seed, STEPS, step])
+            batch = Views.joined(
+                [kept[n] for n in rng.choice(len(kept), settings.batch_clips, replace=False)]
             )
-        head.zero_grad()
-        loss.backward()
-        pace = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / settings.steps) / COOLING)
-        for optimiser, rate in zip(optimisers, rates, strict=True):
-            optimiser.param_groups[0]["lr"] = rate * pace
-            optimiser.step()
-        bar.set_postfix(figures, refresh=False)
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == settings.steps:
-            checkpoint.save(_state(step + 1, head, optimisers))
-    return head
+            loss, figures = tracking_loss(network, batch, rng)
+            if not loss.isfinite():
+                raise ValueError(
+                    f"the training diverged; lower the learning_rate of {settings.learning_rate}"
+                )
+            network.zero_grad()
+            loss.backward()
+            if nn.utils.clip_grad_norm_(network.parameters(), LONGEST_GRADIENT).isfinite():
+                _step(optimizers, _schedule(step, settings.steps))
+            progress.set_postfix(loss=loss.item(), iou=figures["iou"].value.item(), refresh=False)
+            progress.update()
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or step + 1 == settings.steps:
+                _save(checkpoint, network, optimizers, step + 1)
+                saved_at = time.monotonic()
 
 
-def _new_head(channels: list[int], seed: int) -> Head:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        head = Head(channels)
-    head.output.weight.data *= 0.1
-    head.output.bias = torch.nn.Parameter(-4 * torch.eye(OUTPUTS)[0])  # most cells are not the target
-    return head
+@torch.no_grad()
+def validate(network: TrackingNetwork, clips: Sequence[Views], seed: int) -> dict[str, float]:
+    """The figures of `tracking_loss` over all the clips. The same seed gives the same augmentation."""
+    network.eval()
+    rng = np.random.default_rng([seed, VALIDATION])
+    means: dict[str, list[Mean]] = defaultdict(list)
+    for first in range(0, len(clips), VALIDATION_BATCH):
+        _, figures = tracking_loss(network, Views.joined(clips[first : first + VALIDATION_BATCH]), rng)
+        for name, mean in figures.items():
+            means[name].append(mean)
+    return {name: round(float(Mean.pooled(means[name]).value), 4) for name in sorted(means)}
 
 
-def _state(step: int, head: Head, optimisers: Sequence[Optimizer]) -> dict[str, Tensor]:
-    state = {"step": torch.tensor(step)} | {f"head/{name}": t for name, t in head.state_dict().items()}
-    for number, optimiser in enumerate(optimisers):
-        for index, moments in optimiser.state_dict()["state"].items():
-            state |= {f"{number}/{index}/{name}": tensor for name, tensor in moments.items()}
-    return state
+def _stream(clips: ClipMaker, numbers: range, workers: int, device: str) -> Iterator[Views]:
+    loader = DataLoader(clips, None, sampler=numbers, num_workers=workers, generator=torch.Generator())
+    return (clip.to(device) for clip in loader)
 
 
-def _restore(state: dict[str, Tensor], head: Head, optimisers: Sequence[Optimizer]) -> int:
-    """Undo `_state`, and give the number of steps done."""
-    if not state:
+def _replay(clips: ClipMaker, settings: HybridTraining, done: int, device: str) -> Iterator[deque[Views]]:
+    """For each step from `done` on, the latest clips that have been made by then."""
+
+    def made_by(step: int) -> int:
+        return min(FIRST_BATCHES * settings.batch_clips, settings.kept_clips) + step * settings.new_clips
+
+    kept: deque[Views] = deque(maxlen=settings.kept_clips)
+    made = max(0, made_by(done) - settings.kept_clips)
+    stream = _stream(clips, range(made, made_by(settings.steps - 1)), settings.workers, device)
+    for step in range(done, settings.steps):
+        kept.extend(islice(stream, made_by(step) - made))
+        made = made_by(step)
+        yield kept
+
+
+def _calibration(clips: ClipMaker) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    random = Random(VIEWS, torch.device("cpu"), np.random.default_rng(clips.seed))
+    for number in range(CALIBRATION_CLIPS):
+        clip = augmented(clips[number], random)
+        yield clip.pixels, clip.boxes
+
+
+def _optimizers(network: TrackingNetwork, rate: float) -> list[Optimizer]:
+    """Muon for the dense convolutions after the trunk, and AdamW for all else."""
+    trunk = list(network.encoder.trunk.parameters())
+    dense: list[nn.Parameter] = []
+    rest: list[nn.Parameter] = []
+    for name, weight in network.named_parameters():
+        if not name.startswith("encoder.trunk."):
+            (dense if name.endswith("conv.weight") and weight.shape[1] > 1 else rest).append(weight)
+    groups = [
+        {"params": [p for p in trunk if p.ndim > 1], "lr": rate * TRUNK_RATE, "weight_decay": 0.05},
+        {"params": [p for p in trunk if p.ndim == 1], "lr": rate * TRUNK_RATE},
+        {"params": rest, "lr": rate * HEAD_RATE},
+    ]
+    optimizers = [Muon(dense, rate, 0.03), torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0)]
+    for group in (group for optimizer in optimizers for group in optimizer.param_groups):
+        group["initial_lr"] = group["lr"]
+    return optimizers
+
+
+def _schedule(step: int, steps: int) -> float:
+    """The share of the full learning rate: a warm-up, a plateau, and a linear fall."""
+    return min((step + 1) / min(WARM_UP_STEPS, math.ceil(steps / 10)), 1, (1 - step / steps) / COOL_DOWN)
+
+
+def _step(optimizers: Sequence[Optimizer], share: float) -> None:
+    for optimizer in optimizers:
+        for group in optimizer.param_groups:
+            group["lr"] = group["initial_lr"] * share
+        optimizer.step()
+
+
+def _save(checkpoint: Checkpoint, network: nn.Module, optimizers: Sequence[Optimizer], steps: int) -> None:
+    checkpoint.save(network.state_dict() | optimizer_state(*optimizers) | {"steps": torch.tensor(steps)})
+
+
+def _restore(checkpoint: Checkpoint, network: nn.Module, optimizers: Sequence[Optimizer], device: str) -> int:
+    """Undo `_save`, and give the number of steps done."""
+    if not (saved := checkpoint.load(device)):
         return 0
-    head.load_state_dict({name: state[f"head/{name}"] for name in head.state_dict()})
-    for number, optimiser in enumerate(optimisers):
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key in (key for key in state if key.startswith(f"{number}/")):
-            _, index, name = key.split("/")
-            moments.setdefault(int(index), {})[name] = state[key]
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    return int(state["step"])
+    network.load_state_dict({name: saved[name] for name in network.state_dict()})
+    load_optimizer_state(saved, *optimizers)
+    return int(saved["steps"])

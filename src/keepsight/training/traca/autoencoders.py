@@ -10,16 +10,15 @@ from torch.nn.functional import pad
 from tqdm import tqdm
 
 from keepsight.trackers.traca.networks import AutoEncoder, Layer, encode
-from keepsight.training.checkpoints import Checkpoint
+from keepsight.training.checkpoints import Checkpoint, load_optimizer_state, optimizer_state
 from keepsight.training.traca.features import FeatureStore, Indices, principal_axes
 from keepsight.training.traca.settings import TracaTraining
 
 FIRST_BIAS = 2.0  # standard deviations; from a random start, a quarter of the ReLUs die
-ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSchedule:
     """What one auto-encoder is trained on, and for how long."""
 
     name: str
@@ -79,37 +78,35 @@ def denoising_loss(
 
 
 def train_autoencoder(
-    start: AutoEncoder, course: Course, store: FeatureStore, settings: TracaTraining, checkpoint: Checkpoint
+    start: AutoEncoder,
+    schedule: TrainingSchedule,
+    store: FeatureStore,
+    settings: TracaTraining,
+    checkpoint: Checkpoint,
 ) -> AutoEncoder:
     """Saves after each epoch, and goes on from there to the same result as an unbroken run."""
     saved = checkpoint.load(store.device)
     network = (AutoEncoder.read(saved, "network") if saved else start).trainable_copy()
     optimiser = torch.optim.Adam(network.parameters())
-    for index, parameter in enumerate(network.parameters() if saved else []):
-        optimiser.state[parameter] = {name: saved[f"{name}.{index}"] for name in ADAM_STATE}
-        optimiser.state[parameter]["step"] = saved[f"step.{index}"].cpu()
-    batches = math.ceil(len(course.photos) / settings.batch)
+    load_optimizer_state(saved, optimiser)
+    batches = math.ceil(len(schedule.photos) / settings.batch)
     done = int(saved["epochs"]) if saved else 0
-    total = course.epochs * batches
-    with tqdm(total=total, initial=done * batches, desc=f"traca: {course.name}", unit="batch") as progress:
-        for epoch in range(done, course.epochs if batches else 0):
-            random = np.random.default_rng([*course.seed, epoch])
-            order = np.array_split(random.permutation(course.photos), batches)
+    total = schedule.epochs * batches
+    with tqdm(total=total, initial=done * batches, desc=f"traca: {schedule.name}", unit="batch") as progress:
+        for epoch in range(done, schedule.epochs if batches else 0):
+            random = np.random.default_rng([*schedule.seed, epoch])
+            order = np.array_split(random.permutation(schedule.photos), batches)
             for step, batch in enumerate(order, epoch * batches):
                 warm_up, decay = min(1, (step + 1) / 20), (1 + math.cos(math.pi * step / total)) / 2
-                optimiser.param_groups[0]["lr"] = course.rate * warm_up * decay
+                optimiser.param_groups[0]["lr"] = schedule.rate * warm_up * decay
                 optimiser.zero_grad()
                 loss = denoising_loss(network, store.read(batch), settings, random)
                 loss.backward()
                 optimiser.step()
                 progress.update()
             if not loss.isfinite():
-                raise ValueError(f"the {course.name} diverged; lower its learning rate of {course.rate}")
+                raise ValueError(f"the {schedule.name} diverged; lower its learning rate of {schedule.rate}")
             progress.set_postfix(loss=loss.item())
-            state = {
-                f"{name}.{index}": optimiser.state[parameter][name]
-                for index, parameter in enumerate(network.parameters())
-                for name in ADAM_STATE
-            }
-            checkpoint.save(network.named("network") | state | {"epochs": torch.tensor(epoch + 1)})
+            state = network.named("network") | optimizer_state(optimiser)
+            checkpoint.save(state | {"epochs": torch.tensor(epoch + 1)})
     return network

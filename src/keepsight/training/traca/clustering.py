@@ -1,6 +1,5 @@
 """Dividing the photographs among the experts: Sec. 3.1."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial.distance import pdist
 
+from keepsight.training.photos import wordnet_id
 from keepsight.training.traca.features import Indices
 
 Points = NDArray[np.float32]
@@ -34,11 +34,6 @@ def _k_means(points: Points, start: Points) -> Points:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "One of the clusters is empty")
         return np.asarray(kmeans2(points, start, K_MEANS_ITERATIONS, minit="matrix")[0])
-
-
-def wordnet_id(photo: Path) -> int | None:
-    found = re.match(r"n(\d{8})(?!\d)", photo.name)
-    return int(found[1]) if found else None
 
 
 def label_groups(photos: Sequence[Path], count: int) -> Indices:

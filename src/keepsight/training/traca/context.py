@@ -1,5 +1,6 @@
 """Training the context-aware network (Sec. 3.2), and the sheet of what it learned (Fig. 6)."""
 
+import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from tqdm import trange
 
-from keepsight.files import atomic
+from keepsight.files import write_bytes
 from keepsight.trackers.traca.networks import ContextNetwork, Layer
 from keepsight.training.traca.features import square_photo
 from keepsight.training.traca.settings import TracaTraining
@@ -51,5 +52,5 @@ def write_sheet(photos: Sequence[Path], scores: Tensor, path: Path) -> None:
         ImageDraw.Draw(sheet).text((left, 4), f"expert {expert}", "black")
         for row, photo in enumerate(column):
             sheet.paste(Image.fromarray(square_photo(photos[photo], TILE)), (left, CAPTION + row * TILE))
-    with atomic(path) as draft:
-        sheet.save(draft, "JPEG", quality=90)
+    sheet.save(file := io.BytesIO(), "JPEG", quality=90)
+    write_bytes(path, file.getvalue())

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from keepsight.features.engines import Arrays
 from keepsight.features.model import Model
 from keepsight.features.picture import ArrayPicture, Pixels
-from keepsight.files import atomic
+from keepsight.files import OutputFile
 from keepsight.geometry import Box
 from keepsight.trackers.traca.networks import STRIDE, Layer, Taps, on_device, regrid
 from keepsight.training.photos import read_photo
@@ -45,7 +45,7 @@ class FeatureStore:
 def store_features(photos: Sequence[Path], model: Model, taps: Taps, side: int, path: Path) -> FeatureStore:
     channels = sum(len(layer.bias) for layer in taps.projections.values())
     if not path.exists():
-        with atomic(path) as draft, draft.open("wb") as file:
+        with OutputFile(path) as output, output.draft.open("wb") as file:
             for maps in _backbone_maps(photos, model, taps.network, side, "features"):
                 file.write(taps(maps).permute(0, 2, 3, 1).half().cpu().numpy().tobytes())
     return FeatureStore(path, (side // STRIDE, side // STRIDE, channels), model.torch_device)

@@ -23,7 +23,7 @@ from keepsight.trackers.traca.networks import (
 )
 from keepsight.training.checkpoints import Checkpoint
 from keepsight.training.photos import photos_digest
-from keepsight.training.traca.autoencoders import Course, initial_autoencoder, train_autoencoder
+from keepsight.training.traca.autoencoders import TrainingSchedule, initial_autoencoder, train_autoencoder
 from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
 from keepsight.training.traca.context import train_context, write_sheet
 from keepsight.training.traca.features import FeatureStore, Indices, fit_taps, store_features
@@ -52,19 +52,21 @@ def train_traca(
     )
 
     checkpoint = checkpoint.then("base", seed, *(getattr(settings, name) for name in BASE_SETTINGS))
-    course = Course("base auto-encoder", seen, settings.base_epochs, settings.base_rate, (seed, 0))
+    schedule = TrainingSchedule(
+        "base auto-encoder", seen, settings.base_epochs, settings.base_rate, (seed, 0)
+    )
     start = initial_autoencoder(store.read(seen[:SAMPLE]), settings.depth)
-    base = train_autoencoder(start, course, store, settings, checkpoint)
+    base = train_autoencoder(start, schedule, store, settings, checkpoint)
 
     groups = _groups(photos, seen, base, store, settings, random)
     experts = []
     for index in range(settings.experts):
         members = seen[groups[seen] == index]
-        course = Course(
+        schedule = TrainingSchedule(
             f"expert {index}", members, settings.expert_epochs, settings.expert_rate, (seed, 1 + index)
         )
-        stage = checkpoint.then("expert", members.tolist(), course.epochs, course.rate, course.seed)
-        experts.append(train_autoencoder(base, course, store, settings, stage))
+        stage = checkpoint.then("expert", members.tolist(), schedule.epochs, schedule.rate, schedule.seed)
+        experts.append(train_autoencoder(base, schedule, store, settings, stage))
 
     summaries = torch.cat([ContextNetwork.summary(maps) for maps in store.chunks(len(photos))])
     answers = torch.as_tensor(groups[seen], device=summaries.device)
@@ -92,7 +94,7 @@ def check_enough(photos: Sequence[Path], settings: TracaTraining) -> None:
     if len(photos) - _held_out(photos, settings) < 2 * settings.experts:
         raise ValueError(
             f"{len(photos)} photographs are too few for {settings.experts} experts; expected two for each "
-            "beside those held out: add photographs, or lower traca.experts"
+            "beside those held out: add photographs, lower traca.experts, or give --only hybrid"
         )
 
 

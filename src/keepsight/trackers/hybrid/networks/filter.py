@@ -38,7 +38,10 @@ class Correlation(nn.Module):
 
     def transposed(self, errors: Tensor, samples: Tensor) -> Tensor:
         """The gradient of `forward` with respect to the kernel."""
-        return errors[:, self.targets].flatten(2) @ samples.flatten(2).transpose(1, 2)
+        shifted = errors.index_select(1, self.targets.flatten())  # its gradient is deterministic
+        return shifted.view(-1, FILTER_SIDE**2, CELLS**2 * errors.shape[-1]) @ samples.flatten(2).transpose(
+            1, 2
+        )
 
 
 class FilterOptimizer(nn.Module):
