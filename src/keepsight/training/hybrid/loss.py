@@ -37,15 +37,18 @@ class Mean(NamedTuple):
 
     @classmethod
     def of(cls, values: Tensor, weights: Tensor | None = None) -> "Mean":
+        """Of `values`, with `weights` of the same shape, or all equal."""
         weights = torch.ones_like(values) if weights is None else weights
         return cls((values * weights).sum(), weights.sum())
 
     @classmethod
     def pooled(cls, means: Sequence["Mean"]) -> "Mean":
+        """Of all the values behind `means`."""
         return cls(*(torch.stack(sums).sum() for sums in zip(*means, strict=True)))
 
     @property
     def value(self) -> Tensor:
+        """The mean, which falls to 0 as the weights' sum falls below 1."""
         return self.total / self.weight.clamp(min=1)
 
 

@@ -17,6 +17,7 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
+        """Update each (outputs, inputs, H, W) weight that has a gradient."""
         for group in self.param_groups:
             for weight in (weight for weight in group["params"] if weight.grad is not None):
                 velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))

@@ -27,6 +27,7 @@ def two_step_centroids(points: Points, count: int, random: np.random.Generator) 
 
 
 def nearest(points: Points, centroids: Points) -> Indices:
+    """For each of (N, D) `points`, the index of the nearest of (K, D) `centroids`."""
     return np.asarray(vq(points, centroids)[0], np.intp)
 
 

@@ -38,11 +38,13 @@ class FeatureStore:
         return on_device(torch.from_numpy(maps).permute(0, 3, 1, 2), self.device)
 
     def chunks(self, count: int) -> Iterator[Tensor]:
+        """The first `count` maps, as (CHUNK, C, S, S) batches."""
         for start in range(0, count, CHUNK):
             yield self.read(np.arange(start, min(start + CHUNK, count)))
 
 
 def store_features(photos: Sequence[Path], model: Model, taps: Taps, side: int, path: Path) -> FeatureStore:
+    """Write the raw map of each photograph, resized to `side` pixels, unless `path` has them already."""
     channels = sum(len(layer.bias) for layer in taps.projections.values())
     if not path.exists():
         with OutputFile(path) as output, output.draft.open("wb") as file:
@@ -83,6 +85,7 @@ def principal_axes(maps: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def square_photo(path: Path, side: int) -> Pixels:
+    """The whole photograph, stretched to (side, side, 3) RGB."""
     picture = ArrayPicture(read_photo(path))
     return picture.crop(Box(0, 0, *picture.size), (side, side))
 

@@ -8,6 +8,8 @@ from keepsight.trackers.checks import check_settings, within
 
 @dataclass(frozen=True)
 class TracaTraining:
+    """The defaults made the embedded model. A value outside its limits raises a ValueError."""
+
     stages: tuple[int, ...] = (1, 2, 3)  # the backbone's tapped stages, of strides 4, 8 and 16
     channels: int = within(128, 16, 1024)  # c_1, shared among the stages; fewer if they have fewer
     side: int = within(128, 64, 512, multiple=16)  # pixels that a photograph is resized to

@@ -91,6 +91,7 @@ def train_traca(
 
 
 def check_enough(photos: Sequence[Path], settings: TracaTraining) -> None:
+    """Raise a ValueError if there are too few photographs for the experts."""
     if len(photos) - _held_out(photos, settings) < 2 * settings.experts:
         raise ValueError(
             f"{len(photos)} photographs are too few for {settings.experts} experts; expected two for each "
