@@ -8,6 +8,7 @@ from footage import ColorTracker, picture
 
 import keepsight
 from keepsight import Box, Keyframe
+from keepsight.formats.keyframes import read_boxes
 
 STORED = Path(__file__).parents[1] / "stored"
 CAR = '=car, "red"'
@@ -31,3 +32,9 @@ def test_a_stored_file_gives_its_keyframes_and_the_same_track_again(name, tmp_pa
         for path in (tmp_path / "again.csv", STORED / "0.1.0-track.csv")
     )
     assert [{column: row[column] for column in stored[0]} for row in again] == stored
+
+
+def test_a_stored_track_gives_the_boxes_that_are_to_be_believed():
+    boxes = read_boxes(STORED / "0.1.0-track.csv")
+    assert [(k.frame, k.box.x) for k in boxes if k.id == 3] == [(n, 130 - n) for n in range(10)]
+    assert [k.frame for k in boxes if k.id == 0] == [0, 1, 2, 3, 8, 9, 10, 11]

@@ -1,7 +1,7 @@
 """Keyframe files: CSV with the columns of a track, of which only the frame and the box are needed."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from keepsight.files import AnyPath, expand, write_text
@@ -35,22 +35,20 @@ def read_keyframes(path: AnyPath) -> list[Keyframe]:
         ValueError: A row or a column is wrong or unclear. The message names it.
         OSError: The file cannot be opened.
     """
-    table = Table(expand(path), ("frame", *BOX_COLUMNS), text_columns=["label"])
-    _check_columns(table)
     keyframes: list[Keyframe] = []
-    without_id = None
-    for row in table:
-        if not row.flag("keyframe"):
-            continue
+    for row, keyframe in _read(path, given_only=True):
         if len(keyframes) == MOST_KEYFRAMES:
             raise row.refusal(f"the limit is {MOST_KEYFRAMES} keyframes; split the job")
-        box = _box(row)
-        target = row.whole_number("id") if row.cells.get("id") else 0
-        without_id = without_id if row.cells.get("id") else row
-        keyframes.append(Keyframe(row.whole_number("frame"), box, target, row.text("label")))
-    if without_id and any(keyframe.id for keyframe in keyframes):
-        raise without_id.refusal("id is empty, though other rows have one; say which target this is")
+        keyframes.append(keyframe)
     return keyframes
+
+
+def read_boxes(path: AnyPath) -> list[Keyframe]:
+    """Every box of a track or a keyframe file that is to be believed, whether a user or a tracker gave it.
+
+    Lost and absent rows are passed over. The argument and the errors are those of `read_keyframes`.
+    """
+    return [keyframe for _, keyframe in _read(path, given_only=False) if keyframe.box]
 
 
 def write_keyframes(path: AnyPath, keyframes: Iterable[Keyframe]) -> None:
@@ -71,6 +69,21 @@ def keyframes_text(keyframes: Iterable[Keyframe]) -> str:
     return csv_text([KEYFRAME_COLUMNS, *rows])
 
 
+def _read(path: AnyPath, given_only: bool) -> Iterator[tuple[Row, Keyframe]]:
+    table = Table(expand(path), ("frame", *BOX_COLUMNS), text_columns=["label"])
+    _check_columns(table)
+    without_id, several = None, False
+    for row in table:
+        if given_only and not row.flag("keyframe"):
+            continue
+        box = _box(row)
+        target = row.whole_number("id") if row.cells.get("id") else 0
+        without_id, several = without_id if row.cells.get("id") else row, several or target > 0
+        yield row, Keyframe(row.whole_number("frame"), box, target, row.text("label"))
+    if without_id and several:
+        raise without_id.refusal("id is empty, though other rows have one; say which target this is")
+
+
 def _box(row: Row) -> Box | None:
     filled = any(row.cells.get(column, "").lower() not in _EMPTY for column in BOX_COLUMNS)
     if row.flag("present"):
@@ -78,7 +91,7 @@ def _box(row: Row) -> Box | None:
             raise row.refusal("the box is empty; fill it in, or set present to 0 to mark the target absent")
         return row.box()
     # A track's absent keyframes have no box, so this is a lost row that the user has given one.
-    mended = filled and row.cells.get("keyframe") and row.box() != NO_BOX
+    mended = filled and row.cells.get("keyframe") and row.flag("keyframe") and row.box() != NO_BOX
     return row.box() if mended else None
 
 

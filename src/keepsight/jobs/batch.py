@@ -11,7 +11,7 @@ from keepsight.files import AnyPath, Output, expand, resolve
 from keepsight.jobs.job import Job, Summary, run_job
 from keepsight.jobs.job_list import read_jobs
 from keepsight.jobs.plan import Request
-from keepsight.jobs.records import Recipe, Record
+from keepsight.jobs.records import Provenance, Record
 from keepsight.parallel import run_jobs
 from keepsight.trackers import DEFAULT_TRACKER
 from keepsight.tracking.multi import NewTracker, tracker_maker
@@ -88,35 +88,35 @@ def _identity(tracker: str | NewTracker, options: dict[str, Any]) -> str:
 
 def _run_once(folder: Path, tracker: str, overwrite: bool, row: tuple[int, Job]) -> Summary | None:
     """Make those of a job's outputs that are not done. It is safe to repeat after a kill at any point."""
-    job, recipe = row[1], Recipe(row[1], tracker)
+    job, provenance = row[1], Provenance(row[1], tracker)
     todo = {}
     for destination in job.destinations:
         record = Record(folder, Path(destination.path or ""), destination.format)
         if not record.is_made():
             record.forget()
         elif not overwrite:
-            if not record.matches(recipe):
+            if not record.matches(provenance):
                 raise ValueError(
                     f"{record.path} exists, and its row, video, keyframes or tracker have changed since; "
                     "delete it to have it made again, or redo every job with --overwrite"
                 )
-            record.confirm(recipe)
+            record.confirm(provenance)
             continue
         todo[record] = destination
     if not todo:
         return None
 
     def announce(outputs: Sequence[Output]) -> None:
-        if Recipe(job, tracker).stamp != recipe.stamp:
+        if Provenance(job, tracker).stamp != provenance.stamp:
             raise ValueError(
                 f"{job.video} or its keyframes changed while it was tracked; run the batch again"
             )
         for record, output in zip(todo, outputs, strict=True):
-            record.announce(recipe, output.draft)
+            record.announce(provenance, output.draft)
 
     summary = Summary()
     job = replace(job, destinations=list(todo.values()))
     run_job(job, summary, overwrite=overwrite, before_publishing=announce)
     for record in todo:
-        record.confirm(recipe)
+        record.confirm(provenance)
     return summary

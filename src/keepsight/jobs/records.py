@@ -19,7 +19,7 @@ RECORDS = ".keepsight"  # in the output folder
 LARGEST_HASHED = 200 * 10**6  # bytes; a larger file is known by its size and its time of change
 
 
-class Recipe:
+class Provenance:
     """All that decides a job's results. It holds no path, so a project's folder can be moved or copied."""
 
     def __init__(self, job: Job, tracker: str) -> None:
@@ -58,19 +58,19 @@ class Record:
         mark = self._mark(self.path)
         return bool(self._stored and mark) and self._stored.get("draft") in (None, mark)
 
-    def matches(self, recipe: Recipe) -> bool:
+    def matches(self, provenance: Provenance) -> bool:
         stored = self._stored
-        same_inputs = stored.get("stamp") == recipe.stamp or stored.get("digest") == recipe.digest
+        same_inputs = stored.get("stamp") == provenance.stamp or stored.get("digest") == provenance.digest
         return same_inputs and stored.get("format") == self._kind.title
 
-    def announce(self, recipe: Recipe, draft: Path) -> None:
+    def announce(self, provenance: Provenance, draft: Path) -> None:
         """Call this before `draft` is moved into place. Until `confirm`, only that very file counts."""
-        made_from = {"format": self._kind.title, "stamp": recipe.stamp, "digest": recipe.digest}
+        made_from = {"format": self._kind.title, "stamp": provenance.stamp, "digest": provenance.digest}
         self._store({**made_from, "draft": self._mark(draft)})
 
-    def confirm(self, recipe: Recipe) -> None:
-        if self._stored["stamp"] != recipe.stamp or self._stored.get("draft"):
-            self._store(self._stored | {"stamp": recipe.stamp, "draft": None})
+    def confirm(self, provenance: Provenance) -> None:
+        if self._stored["stamp"] != provenance.stamp or self._stored.get("draft"):
+            self._store(self._stored | {"stamp": provenance.stamp, "draft": None})
 
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
