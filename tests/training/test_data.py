@@ -89,6 +89,7 @@ def test_a_track_gives_the_boxes_of_its_present_targets(tmp_path, kind):
             f"{index},0,{target},a,{','.join(map(str, box_at(index, target)))},0.9,{int(index != 1)},0"
         )
     rows += ["3,0,0,a,,,,,0,0,1", "3,0,1,a,150,10,40,30,0.9,1,0"]  # absent, and mostly outside the frame
+    rows[5] = rows[5].replace("0.9,1,0", "0.1,0,1")  # a lost row that the user has mended
     (tmp_path / "clip.csv").write_text("\r\n".join(rows).replace(",", ";").replace(".", ","), "utf-8-sig")
     first, second = read(tmp_path)
     assert_shows(first, [0, 2])
@@ -162,7 +163,7 @@ def test_masks_are_read_in_every_common_form(tmp_path, mask, is_one):
     ("files", "message"),
     [
         ({}, r"expected clip.csv or masks/clip/"),
-        ({"clip.csv": "frame,x,y,width,height\n3,1,1,9,9"}, "line 2: .* its frames are 0 to 2"),
+        ({"clip.csv": "frame,x,y,width,height\n3,1,1,9,9"}, "frame 3, but the frames of .* are 0 to 2"),
         ({"clip.csv": "frame,x,y,width,height,present\n0,1,1,9,9,0"}, "marks no object"),
         ({"clip.csv": "1,1,9,9"}, "no header"),
         ({"masks/clip/7.png": WHITE}, "no frame for .*7.png"),

@@ -16,11 +16,11 @@ from scipy.ndimage import label
 from tqdm import tqdm
 
 from keepsight.features.picture import Pixels
-from keepsight.formats.table import Table
+from keepsight.formats.keyframes import read_boxes
 from keepsight.geometry import Box
 from keepsight.trackers.hybrid.window import window_size
 from keepsight.training.hybrid.sprites import Points, Sprite, mask_outline, rounded_outline
-from keepsight.training.layouts import TRACK_COLUMNS, Dataset, LabelledVideo, Photo, mask_files
+from keepsight.training.layouts import Dataset, LabelledVideo, Photo, mask_files
 from keepsight.training.masks import SMALLEST_OBJECT, read_objects
 from keepsight.training.photos import read_photo, wordnet_id
 from keepsight.video import Video, open_video
@@ -111,14 +111,13 @@ def _boxes(path: Path, video: Video) -> Iterator[tuple[int, dict[int, Label]]]:
     """By frame and target. Targets that are absent, or mostly outside the frame, are left out."""
     tracks: dict[int, dict[int, Box]] = defaultdict(dict)
     count = len(video)
-    for row in Table(path, TRACK_COLUMNS):
-        if not row.flag("present"):
-            continue
-        frame, box = row.whole_number("frame"), row.box()
-        if frame >= count:
-            raise row.refusal(f"{video.name} has no frame {frame}; its frames are 0 to {count - 1}")
-        if box.clipped(video.size).area >= max(box.area / 2, SMALLEST_OBJECT):
-            tracks[row.whole_number("id") if row.cells.get("id") else 0][frame] = box
+    for row in read_boxes(path):
+        if row.frame >= count:
+            raise ValueError(
+                f"{path} has a box on frame {row.frame}, but the frames of {video.name} are 0 to {count - 1}"
+            )
+        if row.box and row.box.clipped(video.size).area >= max(row.box.area / 2, SMALLEST_OBJECT):
+            tracks[row.id][row.frame] = row.box
     frames: dict[int, dict[int, Label]] = defaultdict(dict)
     for target, boxes in tracks.items():
         for frame in _thinned(boxes):
