@@ -12,6 +12,8 @@ LARGEST_BOX = 10  # times the frame's longer side
 
 
 class Box(NamedTuple):
+    """An upright rectangle, in pixels. `x` and `y` are its left and top edges, from the frame's top left."""
+
     x: float
     y: float
     width: float
@@ -19,15 +21,18 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, center: Iterable[float], size: Iterable[float]) -> "Box":
+        """The box with that centre (x, y) and size (width, height)."""
         (x, y), (width, height) = center, size
         return cls(float(x - width / 2), float(y - height / 2), float(width), float(height))
 
     @property
     def center(self) -> tuple[float, float]:
+        """x and y."""
         return self.x + self.width / 2, self.y + self.height / 2
 
     @property
     def size(self) -> tuple[float, float]:
+        """Width and height."""
         return self.width, self.height
 
     @property
@@ -37,6 +42,7 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
+        """In square pixels."""
         return self.width * self.height
 
     def scaled(self, factor: float) -> "Box":

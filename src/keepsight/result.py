@@ -13,27 +13,48 @@ MOST_KEYFRAMES = 200_000
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One frame's answer. `box` is always the best guess; `present` says whether to believe it."""
+    """One frame's answer. `box` is always the best guess; `present` says whether to believe it.
+
+    Attributes:
+        box: x, y, width and height in pixels. It may reach outside the frame.
+        confidence: From 0 to 1.
+        present: False while the target is lost.
+    """
 
     box: Box
-    confidence: float  # 0..1
+    confidence: float
     present: bool
 
 
 @dataclass(frozen=True, slots=True)
 class TrackResult(Result):
-    """A result placed in a video."""
+    """A result placed in a video. Its box is all zeros where the user marked the target absent.
 
-    frame: int  # from 0
-    time: float  # seconds from the first frame
+    Attributes:
+        frame: The frame's number, from 0.
+        time: Seconds from the video's first frame.
+        id: The target's number.
+        label: The target's name, if it has one.
+        keyframe: Whether the user gave this row.
+    """
+
+    frame: int
+    time: float
     id: int = 0
     label: str = ""
-    keyframe: bool = False  # the user gave this row
+    keyframe: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Keyframe:
-    """Where target `id` is on `frame`. No box means that it is absent."""
+    """What a user says about one target on one frame.
+
+    Attributes:
+        frame: The frame's number, from 0.
+        box: Where the target is, or None if it is absent.
+        id: The target's number, from 0.
+        label: The target's name. It need be given on only one of its keyframes.
+    """
 
     frame: int
     box: Box | None
@@ -41,6 +62,7 @@ class Keyframe:
     label: str = ""
 
     def result(self, time: float) -> TrackResult:
+        """This keyframe as a row of a track, at `time` in seconds."""
         return TrackResult(
             self.box or NO_BOX,
             1.0 if self.box else 0.0,
@@ -55,6 +77,8 @@ class Keyframe:
 
 @dataclass(frozen=True)
 class Heatmap:
+    """Scores on a grid that is laid over part of a frame."""
+
     values: NDArray[np.float32]  # (rows, columns), about 0..1
     region: Box  # the part of the frame that it covers
 

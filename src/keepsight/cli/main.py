@@ -12,7 +12,6 @@ from typing import NoReturn
 from keepsight import __version__
 from keepsight.cli.streams import prepare_streams, settle_streams
 from keepsight.extras import MissingExtraError
-from keepsight.files import Terminated, interrupt_on_termination
 
 # Each is a module in this package with `add_arguments(parser)` and `run(arguments) -> int | None`.
 COMMANDS = {
@@ -32,6 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these words, or else with the process's own, and return its exit status."""
     prepare_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _Parser(prog="keepsight", description="Give it a video and a box, and it follows that object.")
@@ -42,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == [name]:
             import_module(f"keepsight.cli.{name}").add_arguments(command)
     arguments = parser.parse_args(words)
+    from keepsight.files import Terminated, interrupt_on_termination  # here, to keep --help quick
+
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the decoder
     try:
         with interrupt_on_termination():

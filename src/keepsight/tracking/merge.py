@@ -9,7 +9,7 @@ from keepsight.geometry import Box, iou
 from keepsight.result import NO_BOX, Insight, Result, TrackResult
 
 AGREEMENT = 0.2  # IoU from which two tracks are on the same object
-DRIFT = 0.01  # doubt that even a wholly confident frame adds
+DRIFT = 0.01  # uncertainty that even a wholly confident frame adds
 DOUBTFUL = 0.5  # confidence under which a frame is listed for review
 JOINING_GAP = 5  # frames; doubtful stretches that are closer are listed as one
 ABSENT = Result(NO_BOX, 0.0, False)
@@ -17,19 +17,19 @@ ABSENT = Result(NO_BOX, 0.0, False)
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """One direction's result, with the doubt that it has gathered since its keyframe."""
+    """One direction's result, with the uncertainty that it has gathered since its keyframe."""
 
     result: Result
-    doubt: float = 0.0
+    uncertainty: float = 0.0
     insight: Insight | None = None
 
     def followed_by(self, result: Result, insight: Insight | None) -> "Estimate":
-        """One frame of real trouble adds more doubt than many of mild unease."""
-        return Estimate(result, self.doubt + DRIFT + (1 - result.confidence) ** 4, insight)
+        """One frame of very low confidence adds more than many of slightly low confidence."""
+        return Estimate(result, self.uncertainty + DRIFT + (1 - result.confidence) ** 4, insight)
 
     @property
     def weight(self) -> float:
-        return (self.result.confidence + 1e-6) / self.doubt
+        return (self.result.confidence + 1e-6) / self.uncertainty
 
 
 def merged(forward: Estimate | None, backward: Estimate | None) -> Estimate:
@@ -44,7 +44,7 @@ def merged(forward: Estimate | None, backward: Estimate | None) -> Estimate:
         result = Result(box, max(result.confidence, other.result.confidence), True)
     elif other.result.present:
         result = Result(result.box, DOUBTFUL * share * result.confidence, True)
-    return Estimate(result, best.doubt, best.insight)
+    return Estimate(result, best.uncertainty, best.insight)
 
 
 class Doubt(NamedTuple):
@@ -74,7 +74,14 @@ class Review:
 
 
 def doubtful_spans(results: Iterable[TrackResult]) -> list[Doubt]:
-    """Where a target was lost, its confidence was low, or the tracks from two keyframes differ."""
+    """Where a target was lost, its confidence was low, or the tracks from two keyframes differ.
+
+    Args:
+        results: From `track`, with each target's in frame order.
+
+    Returns:
+        A target's id with a first and a last frame, for each span that a person should check.
+    """
     review = Review()
     for result in results:
         review.add(result)

@@ -21,7 +21,15 @@ def tracker_maker(tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -
 
 
 class MultiTracker:
-    """Targets that come and go. They share the weights, and each gets the result that it would get alone."""
+    """Targets that come and go. They share the weights, and each gets the result that it would get alone.
+
+    Args:
+        tracker: A tracker's name, or a function that makes one.
+        **options: For `keepsight.create`, or for that function.
+
+    Raises:
+        ValueError: The tracker or an option is unknown.
+    """
 
     def __init__(self, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> None:
         self._new_tracker = tracker_maker(tracker, **options)
@@ -31,10 +39,22 @@ class MultiTracker:
 
     @property
     def ids(self) -> list[int]:
+        """The targets that are being followed, oldest first."""
         return list(self._trackers)
 
     def add(self, frame: Frame, box: Iterable[float]) -> int:
-        """Start on a target in the latest frame. Its id is never used for another."""
+        """Start on a target.
+
+        Args:
+            frame: The latest frame.
+            box: x, y, width and height in pixels.
+
+        Returns:
+            The target's id, which is never used for another.
+
+        Raises:
+            ValueError: The box cannot be tracked, or there are 1,000 targets already.
+        """
         if len(self._trackers) >= MOST_TARGETS:
             raise ValueError(f"the limit is {MOST_TARGETS} targets at once; remove some")
         tracker = self._new_tracker()
@@ -44,11 +64,12 @@ class MultiTracker:
         return self._next_id - 1
 
     def remove(self, id: int) -> None:
+        """Stop following a target. Raises a ValueError if there is none with that id."""
         self[id]
         del self._trackers[id]
 
     def update(self, frame: Frame) -> dict[int, Result]:
-        """Each target's result, by id."""
+        """Find every target in the next frame, and return their results by id."""
         results = update_all(list(self._trackers.values()), as_picture(frame, self._color))
         return dict(zip(self._trackers, results, strict=True))
 

@@ -9,7 +9,12 @@ from keepsight.tracking.multi import NewTracker, tracker_maker
 
 
 class OpenCVTracker:
-    """Stands in for `cv2.TrackerCSRT.create()`: BGR frames, whole-pixel boxes, and no need of OpenCV."""
+    """Stands in for `cv2.TrackerCSRT.create()`: BGR frames, whole-pixel boxes, and no need of OpenCV.
+
+    Args:
+        tracker: A tracker's name, or a function that makes one.
+        **options: For `keepsight.create`, or for that function.
+    """
 
     def __init__(self, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> None:
         self._tracker = tracker_maker(tracker, **{"color": "bgr", **options})()
@@ -17,9 +22,15 @@ class OpenCVTracker:
 
     @classmethod
     def create(cls, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> Self:
+        """The same as calling the class."""
         return cls(tracker, **options)
 
     def init(self, image: Frame, boundingBox: Iterable[float]) -> None:
+        """Start on the target in `boundingBox`, which is x, y, width and height in pixels.
+
+        Raises:
+            ValueError: The image or the box cannot be tracked.
+        """
         self._tracker.init(image, boundingBox)
         self._score = 1.0
 
@@ -31,4 +42,5 @@ class OpenCVTracker:
         return bool(result.present), (x, y, max(width, 1), max(height, 1))
 
     def getTrackingScore(self) -> float:
+        """The latest frame's confidence, from 0 to 1."""
         return self._score

@@ -51,8 +51,8 @@ def _fitted(result: TrackResult, neighbours: list[TrackResult], radius: int) -> 
     if len(rows) < 4 or not offsets.any():
         return result
     offsets /= np.abs(offsets).max()
-    nearness = 1 - (offsets * radius / (radius + 1)) ** 2
-    weights = np.sqrt(nearness * [KEYFRAME_WEIGHT if row.keyframe else 1 for row in rows])[:, None]
+    kernel = 1 - (offsets * radius / (radius + 1)) ** 2
+    weights = np.sqrt(kernel * [KEYFRAME_WEIGHT if row.keyframe else 1 for row in rows])[:, None]
     boxes = np.array([row.box for row in rows])
     x, y, width, height = np.linalg.lstsq(np.vander(offsets, 3) * weights, boxes * weights)[0][-1].tolist()
     least_width, least_height = boxes[:, 2:].min(0).tolist()  # a parabola overshoots at a sudden change

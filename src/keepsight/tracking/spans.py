@@ -29,6 +29,14 @@ def spans(keyframes: Iterable[Keyframe], stop: int, start: int = 0) -> list[Span
     """The spans that, with the keyframes, cover frames `start` up to `stop` for every target.
 
     A span between two keyframes is kept whole, so that its results do not depend on the range asked for.
+
+    Args:
+        keyframes: Those of every target, in any order.
+        stop: The frame after the last one to cover, such as the video's length.
+        start: The first frame to cover.
+
+    Returns:
+        The spans, in order of target and frame.
     """
     targets: defaultdict[int, list[tuple[int, Box | None]]] = defaultdict(list)
     for keyframe in sorted(keyframes, key=lambda keyframe: (keyframe.id, keyframe.frame)):

@@ -68,9 +68,18 @@ class Sweep:
 def track_span(
     video: Video, span: Span, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any
 ) -> Generator[TrackResult, None, None]:
-    """`span.steps` results, as they come. A frame's last result is final. Close the generator to stop.
+    """Track one span. Close the generator to stop.
 
     A span with a box at each end is tracked forwards first, and then backwards with the merged results.
+
+    Args:
+        video: An open video.
+        span: One of those that `spans` lists.
+        tracker: A tracker's name, or a function that makes one.
+        **options: For `keepsight.create`, or for that function.
+
+    Yields:
+        `span.steps` results, as they come. A frame's last result is final.
     """
     new_tracker = tracker_maker(tracker, **options)
     with closing(Spool[Estimate]()) as forward:
