@@ -125,6 +125,17 @@ def test_a_pipe_is_written_and_not_replaced():
     assert read.result() == "text" and Path("pipe").is_fifo()
 
 
+def test_a_descriptor_that_appends_to_a_file_does_not_empty_it():
+    make({"log.txt": "old"})
+    with Path("log.txt").open("a") as log, pytest.raises(ValueError, match="exists"):
+        OutputFile(f"/dev/fd/{log.fileno()}").check()
+
+
+def test_an_empty_name_is_not_taken_for_the_working_folder():
+    with pytest.raises(ValueError, match="name is empty"):
+        OutputFolder("", overwrite=True)
+
+
 @pytest.mark.parametrize("others", [{}, {"notes.txt": "mine", "images/mine.jpg": "mine"}])
 def test_a_folder_replaces_its_own_kind_of_file_and_keeps_the_rest(others):
     old = {"index.txt": "old", "images/frame_1.jpg": "old", "images/frame_2.jpg": "old"} | others

@@ -43,6 +43,8 @@ class Output(ABC):
         self, path: AnyPath, overwrite: bool = False, inputs: Iterable[AnyPath] = (), *, wait: float = 0.0
     ) -> None:
         self.name = os.fspath(path)  # as the user gave it, for messages
+        if not self.name:
+            raise ValueError("the output's name is empty; expected a file or a folder")
         self.path = resolve(path)
         self._overwrite, self._inputs, self._wait = overwrite, list(inputs), wait
         self._claim = ExitStack()
@@ -58,16 +60,14 @@ class Output(ABC):
         for place in nearest, self._home():
             if place.exists() and not os.access(place, os.W_OK):
                 raise ValueError(f"{self.name} cannot be written: {place} is read-only; choose another place")
-        if not self._overwrite and self.exists():
-            raise ValueError(f"{self.name} exists; choose another name, or allow it with --overwrite")
+        self._check_free()
         return self.path
 
     def __enter__(self) -> Self:
         self.check()
         with ExitStack() as stack:
             self._private = stack.enter_context(claim(self.path, self._home(), self._wait))
-            if not self._overwrite and self.exists():  # another run finished just before the claim
-                self.check()
+            self._check_free()  # another run may have finished just before the claim
             self._begin()
             self._claim = stack.pop_all()
         return self
@@ -122,6 +122,10 @@ class Output(ABC):
         """The folder that holds the draft. It must be on the output's own file system."""
         return self.path.parent
 
+    def _check_free(self) -> None:
+        if not self._overwrite and self.exists():
+            raise ValueError(f"{self.name} exists; choose another name, or allow it with --overwrite")
+
     def _check_inputs(self) -> None:
         for source in map(expand, self._inputs):
             if self.path.exists() and source.exists() and self.path.samefile(source):
@@ -156,6 +160,7 @@ class OutputFile(Output):
         if not self.is_device:
             return super().check()
         self._check_inputs()
+        self._check_free()
         return self.path
 
     def __enter__(self) -> Self:
@@ -176,7 +181,9 @@ class OutputFile(Output):
         return self.path
 
     def exists(self) -> bool:
-        return not self.is_device and os.path.lexists(self.path)
+        if self.is_device:  # opening /dev/stdout would empty a file that the shell is appending to
+            return self.path.is_file() and self.path.stat().st_size > 0
+        return os.path.lexists(self.path)
 
     def _check_kind(self) -> None:
         if self.path.is_dir():

@@ -120,7 +120,10 @@ class Outputs:
         channel.in_place = output is None or (isinstance(output, OutputFile) and output.is_device)
         if isinstance(output, OutputFile) and channel.format.streams and self._keep_unfinished:
             path, channel.in_place = output.stream(), True
-        channel.write = channel.writer.enter_context(channel.format.writer(path, self._source))
+        try:
+            channel.write = channel.writer.enter_context(channel.format.writer(path, self._source))
+        except OSError as error:
+            raise _named(error, channel) from None
 
     def _write(self, channel: _Channel, frame: TrackedFrame) -> None:
         assert channel.write is not None
