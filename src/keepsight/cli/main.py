@@ -21,7 +21,7 @@ COMMANDS = {
     "frame": "save a frame with a coordinate grid, for choosing a box",
     "batch": "track many videos",
     "eval": "score trackers on a benchmark",
-    "train": "build a model folder from photographs",
+    "train": "fine-tune or train a model on photographs and videos",
 }
 
 

@@ -69,6 +69,17 @@ def keyframes_text(keyframes: Iterable[Keyframe]) -> str:
     return csv_text([KEYFRAME_COLUMNS, *rows])
 
 
+def believed_box(row: Row) -> Box | None:
+    """The box in a row of a track or a keyframe file; None if it is empty, lost or absent."""
+    if all(row.cells.get(column, "").lower() in _EMPTY for column in BOX_COLUMNS):
+        return None
+    if row.flag("present"):
+        return row.box()
+    # A track's absent keyframes have no box, so this is a lost row that the user has given one.
+    mended = row.cells.get("keyframe") and row.flag("keyframe") and row.box() != NO_BOX
+    return row.box() if mended else None
+
+
 def _read(path: AnyPath, given_only: bool) -> Iterator[tuple[Row, Keyframe]]:
     table = Table(expand(path), ("frame", *BOX_COLUMNS), text_columns=["label"])
     _check_columns(table)
@@ -76,23 +87,14 @@ def _read(path: AnyPath, given_only: bool) -> Iterator[tuple[Row, Keyframe]]:
     for row in table:
         if given_only and not row.flag("keyframe"):
             continue
-        box = _box(row)
+        box = believed_box(row)
+        if box is None and row.flag("present"):
+            raise row.refusal("the box is empty; fill it in, or set present to 0 to mark the target absent")
         target = row.whole_number("id") if row.cells.get("id") else 0
         without_id, several = without_id if row.cells.get("id") else row, several or target > 0
         yield row, Keyframe(row.whole_number("frame"), box, target, row.text("label"))
     if without_id and several:
         raise without_id.refusal("id is empty, though other rows have one; say which target this is")
-
-
-def _box(row: Row) -> Box | None:
-    filled = any(row.cells.get(column, "").lower() not in _EMPTY for column in BOX_COLUMNS)
-    if row.flag("present"):
-        if not filled:
-            raise row.refusal("the box is empty; fill it in, or set present to 0 to mark the target absent")
-        return row.box()
-    # A track's absent keyframes have no box, so this is a lost row that the user has given one.
-    mended = filled and row.cells.get("keyframe") and row.flag("keyframe") and row.box() != NO_BOX
-    return row.box() if mended else None
 
 
 def _check_columns(table: Table) -> None:

@@ -12,6 +12,7 @@ from keepsight.evaluation.layouts import common
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.features.picture import Pixels
 from keepsight.formats.benchmark import NOWHERE, Region, read_regions
+from keepsight.formats.keyframes import believed_box
 from keepsight.formats.table import BOX_COLUMNS, Table
 from keepsight.video import open_video
 
@@ -84,7 +85,5 @@ def _read_truth(path: Path) -> list[Region]:
     for row in Table(path, BOX_COLUMNS):
         if "frame" in row.cells and row.whole_number("frame") != len(truth):
             raise row.refusal(f"expected frame {len(truth)}: one row for each frame, from 0, of one target")
-        empty = all(row.cells.get(column, "").casefold() in ("", "nan") for column in BOX_COLUMNS)
-        given = bool(row.cells.get("keyframe")) and row.flag("keyframe")  # a mended row may keep present 0
-        truth.append(row.box() if (given or row.flag("present")) and not empty else NOWHERE)
+        truth.append(believed_box(row) or NOWHERE)
     return truth
