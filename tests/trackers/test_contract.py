@@ -102,10 +102,11 @@ def test_another_process_repeats_a_run_and_continues_a_pickled_one(name):
     assert pickle.loads(done.stdout) == (solo(name), solo(name)[20:])
 
 
-def test_a_deep_copy_continues_alone(name):
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_continues_alone(name, duplicate):
     tracker = keepsight.create(name)
     follow(tracker, FRAMES[:21], BOXES[0])
-    for branch in (copy.deepcopy(tracker), tracker):
+    for branch in (duplicate(tracker), tracker):
         assert [branch.update(frame) for frame in FRAMES[21:]] == solo(name)[20:]
 
 
@@ -179,6 +180,15 @@ def test_a_change_of_size_is_refused_and_loses_nothing(name):
     with pytest.raises(ValueError, match=r"160 x 120.*320 x 240"):
         tracker.update(FRAMES[10][::2, ::2])
     assert tracker.update(FRAMES[10]) == solo(name)[9]
+
+
+@pytest.mark.parametrize("time", ["1s", np.nan])
+def test_a_time_that_is_no_number_is_refused_and_loses_nothing(name, time):
+    tracker = keepsight.create(name)
+    tracker.init(FRAMES[0], BOXES[0])
+    with pytest.raises(ValueError, match=f"time is {time!r}; expected a number of seconds"):
+        tracker.update(FRAMES[1], time)
+    assert tracker.update(FRAMES[1]) == solo(name)[0]
 
 
 def test_update_before_init_says_so(name):

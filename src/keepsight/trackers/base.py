@@ -1,9 +1,12 @@
 """What every tracker has in common."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any, ClassVar, Generic, TypeVar
+from copy import deepcopy
+from numbers import Real
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from keepsight.features.model import Model, Steps, run_together
 from keepsight.features.picture import COLOR_ORDERS, Frame, Picture, as_picture
@@ -14,7 +17,14 @@ Settings = TypeVar("Settings")
 
 
 class Tracker(ABC, Generic[Settings]):
-    """Follows one target. A subclass sees only checked pictures and boxes, and holds no shared weights."""
+    """Follows one target. `keepsight.create` makes one.
+
+    A frame is a NumPy image, a PIL image or a decoded frame's picture. A box is x, y, width and height in
+    pixels. A time is in seconds on any clock, and may run backwards. Times are optional: with them, the
+    default tracker allows for dropped frames and for a frame rate that varies.
+
+    A subclass sees only checked pictures and boxes, and holds no shared weights.
+    """
 
     name: ClassVar[str]
     presets: ClassVar[Mapping[str, Any]]  # frozen settings by name; "default" is one
@@ -26,25 +36,70 @@ class Tracker(ABC, Generic[Settings]):
         self.model = model
         self.color = color
         self._frame_size: tuple[int, int] | None = None
+        self._time: float | None = None
+        self._elapsed: float | None = None  # seconds between the latest two calls, if both gave a time
 
-    def init(self, frame: Frame, box: Iterable[float]) -> None:
-        """Start on the target in `box`, forgetting any earlier one."""
+    def init(
+        self,
+        frame: Frame,
+        box: Iterable[float],
+        time: float | None = None,
+        earlier: Sequence[tuple[float, Iterable[float]]] = (),
+    ) -> None:
+        """Start on the target in `box`, forgetting any earlier one.
+
+        Args:
+            frame: The first frame. All later ones must have its size.
+            box: The target.
+            time: The frame's time.
+            earlier: The target's (time, box) on frames just before this one, oldest first. They tell the
+                tracker how it is moving, and need `time`.
+
+        Raises:
+            ValueError: The frame is not an image, a box cannot be tracked in it, or a time is not a number.
+        """
         picture = as_picture(frame, self.color)
-        run_together([self._start(picture, checked_box(box, picture.size))])
+        start, time = checked_box(box, picture.size), _checked_time(time)
+        if earlier and time is None:
+            raise ValueError("earlier boxes are given but time is None; expected this frame's time too")
+        path = [(_checked_time(when) or 0.0, checked_box(place, picture.size)) for when, place in earlier]
+        self._time, self._elapsed = time, None
+        run_together([self._start(picture, start)])
+        if path and time is not None:
+            self._set_path([*path, (time, start)])
         self._frame_size = picture.size
 
-    def update(self, frame: Frame) -> Result:
-        """Find the target in the next frame."""
-        return update_all([self], frame)[0]
+    def update(self, frame: Frame, time: float | None = None) -> Result:
+        """Find the target in the next frame.
 
-    def correct(self, frame: Frame, box: Iterable[float]) -> None:
-        """Take `box` as the truth in `frame`, and keep what was learned."""
+        Returns:
+            The best guess at its box, a confidence from 0 to 1, and whether it is present.
+
+        Raises:
+            ValueError: `init` has not been called, or the frame is not an image of the first one's size.
+        """
+        return update_all([self], frame, time=time)[0]
+
+    def correct(self, frame: Frame, box: Iterable[float], time: float | None = None) -> None:
+        """Take `box` as the truth in `frame`, and keep what was learned.
+
+        Call it after `update` on the same frame, or in its place.
+
+        Raises:
+            ValueError: As `update` does, or the box cannot be tracked in this frame.
+        """
         picture = self._next_picture(frame)
-        run_together([self._correct(picture, checked_box(box, picture.size))])
+        target = checked_box(box, picture.size)
+        self._advance_clock(time)
+        run_together([self._correct(picture, target)])
 
     @abstractmethod
     def insight(self) -> Insight:
-        """What the latest `update` saw."""
+        """What the latest `update` saw: its score maps and parts, for drawing or study."""
+
+    def __copy__(self) -> Self:
+        """A copy goes on alone, as a deep copy does. Only the weights are shared."""
+        return deepcopy(self)
 
     @abstractmethod
     def _start(self, picture: Picture, box: Box) -> Steps[None]: ...
@@ -54,6 +109,14 @@ class Tracker(ABC, Generic[Settings]):
 
     @abstractmethod
     def _correct(self, picture: Picture, box: Box) -> Steps[None]: ...
+
+    def _set_path(self, path: Sequence[tuple[float, Box]]) -> None:
+        """For a tracker with a motion model: the times and boxes that lead up to and include the start."""
+
+    @classmethod
+    def _follow_together(cls, views: Sequence[tuple[Self, Picture]], pool: Executor | None) -> list[Result]:
+        """One frame for several trackers of this class. Unless it is overridden, each goes its own way."""
+        return run_together([tracker._follow(picture) for tracker, picture in views], pool)
 
     def _next_picture(self, frame: Frame) -> Picture:
         if self._frame_size is None:
@@ -67,7 +130,40 @@ class Tracker(ABC, Generic[Settings]):
             )
         return picture
 
+    def _advance_clock(self, time: float | None) -> None:
+        before, self._time = self._time, _checked_time(time)
+        self._elapsed = None if before is None or self._time is None else abs(self._time - before)
 
-def update_all(trackers: Sequence[Tracker[Any]], frame: Frame, pool: Executor | None = None) -> list[Result]:
-    """`update` for several trackers on one frame. Their networks run as one batch, or on `pool`."""
-    return run_together([tracker._follow(tracker._next_picture(frame)) for tracker in trackers], pool)
+
+def update_all(
+    trackers: Sequence[Tracker[Any]], frame: Frame, pool: Executor | None = None, time: float | None = None
+) -> list[Result]:
+    """`update` for several trackers on one frame. Default trackers keep off each other's targets.
+
+    Args:
+        trackers: Each has had `init`.
+        frame: The next frame.
+        pool: Threads for their networks on a CPU. On a GPU they run as one batch.
+        time: The frame's time in seconds.
+
+    Returns:
+        Each tracker's result, in order.
+
+    Raises:
+        ValueError: As `update` does. No tracker has then moved.
+    """
+    views = [(tracker, tracker._next_picture(frame)) for tracker in trackers]
+    for tracker in trackers:
+        tracker._advance_clock(time)
+    results: dict[int, Result] = {}
+    for kind in dict.fromkeys(map(type, trackers)):
+        places = [place for place, tracker in enumerate(trackers) if type(tracker) is kind]
+        found = trackers[places[0]]._follow_together([views[place] for place in places], pool)
+        results.update(zip(places, found, strict=True))
+    return [results[place] for place in range(len(trackers))]
+
+
+def _checked_time(time: float | None) -> float | None:
+    if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
+        raise ValueError(f"time is {time!r}; expected a number of seconds, or None")
+    return None if time is None else float(time)
