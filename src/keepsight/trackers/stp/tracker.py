@@ -16,7 +16,7 @@ from keepsight.trackers.stp.settings import PRESETS, StpSettings
 from keepsight.trackers.stp.shape import Segmentation, Shape
 from keepsight.trackers.stp.view import View, Viewer, load_trunk
 from keepsight.trackers.stp.zone import Map, Pair, Zone
-from keepsight.trackers.threads import limited_threads
+from keepsight.trackers.threads import torch_step
 
 SHAPE_EVERY = 3  # frames between the shape's lessons
 SHAPE_LESSON = 0.07  # the share of the shape's memory that one replaces
@@ -44,7 +44,7 @@ class StpTracker(Tracker[StpSettings]):
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
         settings = self.settings
-        with limited_threads(self.model.threads):
+        with torch_step(self.model.threads):
             trunk = self.model.shared(load_trunk, settings.trunk) if settings.trunk else None
             self._viewer = Viewer(settings, self.model)
             self._frame = 0
@@ -56,7 +56,7 @@ class StpTracker(Tracker[StpSettings]):
 
     def _follow(self, picture: Picture) -> Steps[Result]:
         settings = self.settings
-        with limited_threads(self.model.threads):
+        with torch_step(self.model.threads):
             view = yield from self._look(picture)
             self._frame += 1
             size = self._size / view.zone.pitch
@@ -81,7 +81,7 @@ class StpTracker(Tracker[StpSettings]):
             return Result(Box.around(self._center, self._size), verdict.confidence, present)
 
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:
-        with limited_threads(self.model.threads):
+        with torch_step(self.model.threads):
             view, size = yield from self._move_to(picture, box)
             self._parts.restart(propose(view, size, self.settings))
             if self._shape:

@@ -15,7 +15,7 @@ from keepsight.geometry import Box
 from keepsight.result import Heatmap, Insight, Result
 from keepsight.trackers.base import Tracker
 from keepsight.trackers.peaks import center_of_mass, highest_cell, interpolated_peak
-from keepsight.trackers.threads import limited_threads
+from keepsight.trackers.threads import torch_step
 from keepsight.trackers.traca.adaptation import augment, fine_tune, select_expert, without_background
 from keepsight.trackers.traca.filters import FilterBank, likeness
 from keepsight.trackers.traca.networks import STRIDE, encode, load_weights
@@ -57,7 +57,7 @@ class TracaTracker(Tracker[TracaSettings]):
         return Insight({"response": self._latest} if self._latest else {})
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
-        with limited_threads(self.model.threads):
+        with torch_step(self.model.threads):
             settings, weights = self.settings, self.model.shared(load_weights)
             self._padding = _padding(box, settings)
             cells = settings.side // STRIDE
@@ -77,7 +77,7 @@ class TracaTracker(Tracker[TracaSettings]):
             self._occlusion: Occlusion | None = None
 
     def _follow(self, picture: Picture) -> Steps[Result]:
-        with limited_threads(self.model.threads):
+        with torch_step(self.model.threads):
             self._frame += 1
             sighting = yield from self._search(picture, self._filters, self._box, self._scales(picture))
             if self._frame == 1:
@@ -91,7 +91,7 @@ class TracaTracker(Tracker[TracaSettings]):
             return self._judge(fresh)
 
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:
-        with limited_threads(self.model.threads):
+        with torch_step(self.model.threads):
             fresh = yield from self._filters_at(picture, box)
             self._filters = self._trusted = self._trusted.lerp(fresh, CORRECTION_RATE)
             self._box, self._occlusion = box, None
