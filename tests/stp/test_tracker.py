@@ -115,6 +115,8 @@ def test_it_learns_the_same_when_the_caller_has_turned_gradients_off(mode):
     [
         ("pathways", "all", "both, parts, convnet"),
         ("roles", "no", "true or false"),
+        ("trunk", 16, "text"),
+        ("widths", [8, True], "whole numbers"),
         ("cells", 20, "odd"),
         ("cells", 9, "twice target_cells"),
         ("part_sides", [1, 4], "odd"),

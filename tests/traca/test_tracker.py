@@ -113,6 +113,7 @@ def test_the_callers_pytorch_mode_changes_nothing(mode):
     [
         ("side", 100, "a multiple of 16"),
         ("tuning_steps", 1.5, "a whole number"),
+        ("tuning_steps", True, "a whole number"),
         ("learning_rate", float("nan"), "from 0 to 1"),
         ("padding", "wide", "a number"),
         ("redetect", "no", "true or false"),

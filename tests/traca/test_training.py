@@ -171,7 +171,7 @@ def test_someone_elses_folder_is_refused(train, tmp_path):
     [
         (["--set", "expert=3"], "traca.experts"),
         (["--set", "experts=many"], "whole number"),
-        (["--set", "stages=[4]"], "1, 2 or 3"),
+        (["--set", "stages=[4]"], "whole numbers from 1 to 3"),
         (["--set", "experts=50"], "too few"),
         (["--seed", "-1"], "seed"),
         (["--device", "tpu"], "unknown device"),

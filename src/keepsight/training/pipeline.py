@@ -106,9 +106,7 @@ def train(
 
 def _settings(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Each tracker's settings. A name needs its `tracker.` prefix only where two trackers share it."""
-    known = {
-        f"{tracker}.{field.name}": field.type for tracker in defaults for field in fields(defaults[tracker])
-    }
+    known = [f"{tracker}.{field.name}" for tracker in defaults for field in fields(defaults[tracker])]
     chosen: dict[str, dict[str, Any]] = {tracker: {} for tracker in defaults}
     for name, value in changes.items():
         matches = [full for full in known if name in (full, full.partition(".")[2])]
@@ -116,8 +114,6 @@ def _settings(defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[s
             raise ValueError(
                 f"{name!r} does not name one setting; expected one of {', '.join(matches or known)}"
             )
-        kind, (tracker, _, short) = known[matches[0]], matches[0].partition(".")
-        if kind in (int, float) and not (type(value) in (int, kind) and value >= 0):
-            raise ValueError(f"{name} is {value!r}; expected a {'whole ' * (kind is int)}number from 0")
+        tracker, _, short = matches[0].partition(".")
         chosen[tracker][short] = value
     return {tracker: replace(defaults[tracker], **values) for tracker, values in chosen.items()}

@@ -1,9 +1,9 @@
 """STP's settings and presets. Distances are in cells of the search zone; docs/stp.md gives the reasons."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from keepsight.trackers.checks import check_settings, within
+from keepsight.trackers.checks import check_settings, checked_list, within
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,6 @@ class StpSettings:
 
     def __post_init__(self) -> None:
         check_settings(self)
-        if not isinstance(self.trunk, str):
-            raise ValueError(f"trunk is {self.trunk!r}; expected a Hugging Face name or a folder, as text")
         if self.cells % 2 == 0 or self.cells < max(2 * self.target_cells, self.shift + 1):
             raise ValueError(
                 f"cells is {self.cells}; expected an odd number over twice target_cells, and over shift"
@@ -73,15 +71,7 @@ class StpSettings:
             ("part_sides", range(1, self.cells + 1, 2), 8),
             ("widths", range(1, 1025), 8),
         ):
-            object.__setattr__(self, name, _checked_list(name, getattr(self, name), allowed, most))
-
-
-def _checked_list(name: str, values: Any, allowed: range, most: int) -> tuple[int, ...]:
-    if isinstance(values, list | tuple) and 0 < len(values) <= most and all(v in allowed for v in values):
-        return tuple(map(int, values))
-    kind = "odd" if allowed.step == 2 else "whole"
-    numbers = f"{kind} numbers from {allowed[0]} to {allowed[-1]}"
-    raise ValueError(f"{name} is {values!r}; expected a list of at most {most} {numbers}")
+            object.__setattr__(self, name, checked_list(name, getattr(self, name), allowed, most))
 
 
 PRESETS = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from keepsight.trackers.checks import check_settings, within
+from keepsight.trackers.checks import check_settings, checked_list, within
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,5 @@ class TracaTraining:
 
     def __post_init__(self) -> None:
         check_settings(self)
-        stages = self.stages if isinstance(self.stages, list | tuple) else [self.stages]
-        if not stages or any(type(stage) is not int or stage not in (1, 2, 3) for stage in stages):
-            raise ValueError(f"stages is {self.stages!r}; expected 1, 2 or 3, or a list such as [2,3]")
-        object.__setattr__(self, "stages", tuple(sorted(set(stages))))
+        given = [self.stages] if isinstance(self.stages, int) else self.stages
+        object.__setattr__(self, "stages", tuple(sorted(set(checked_list("stages", given, range(1, 4), 3)))))
