@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from keepsight.features.picture import COLOR_ORDERS, Frame, Pixels, as_picture
-from keepsight.files import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from keepsight.geometry import Box
 from keepsight.video.image_files import image_files, read_image
 from keepsight.video.source import (
