@@ -18,12 +18,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the subcommand's options."""
     add = parser.add_argument
     add(
-        "dataset", metavar="DATASET", help="a folder of OTB, VOT, GOT-10k, LaSOT, UAV123 or DAVIS, or a video"
+        "dataset",
+        metavar="DATASET",
+        help="a folder of OTB, VOT, GOT-10k, LaSOT, UAV123, DAVIS or MOTChallenge, or a video",
     )
     add("--truth", metavar="FILE", help="ground truth for a video: x, y, width, height on a line a frame")
     add("--subset", metavar="NAME", help="a part of the data set, such as otb2013, val, test or uav20l")
     add("--sequences", metavar="A,B", help="only these sequences")
-    add("--protocol", choices=("one-pass", "resets", "long-term"), help="default: the data set's own")
+    add(
+        "--protocol",
+        choices=("one-pass", "resets", "long-term", "multi-target"),
+        help="default: the data set's own",
+    )
     add("--recovery-from", metavar="FRAME", help="a frame number, or 'return' (default: the data set's own)")
     add("--repetitions", type=int, default=1, metavar="N", help="average N runs from slightly shifted boxes")
     add("--seed", type=int, default=0, metavar="N", help="chooses those shifts (default: %(default)s)")

@@ -164,11 +164,11 @@ class Evaluation:
 
 
 def for_json(value: Any, key: str = "") -> Any:
-    """`value` with None for each NaN, and a whole number of `failures` as an integer."""
+    """`value` with None for each NaN, and a whole count as an integer."""
     if isinstance(value, dict):
         return {name: for_json(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [for_json(item) for item in value]
-    if isinstance(value, float) and key == "failures" and value.is_integer():
+    if isinstance(value, float) and key in ("failures", "id_switches") and value.is_integer():
         return int(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value

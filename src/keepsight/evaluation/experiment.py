@@ -1,5 +1,6 @@
 """Runs trackers on a data set, and scores result files."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +22,7 @@ MOST_REPETITIONS = 999  # result files number them with three digits
 
 @dataclass(frozen=True)
 class _Job:
-    sequence: Sequence
+    sequences: tuple[Sequence, ...]  # that are tracked together
     specs: tuple[TrackerSpec, ...]
     protocol: str
     repetitions: list[Repetition]
@@ -72,7 +73,7 @@ def evaluate_all(
             `update`, or a class or function that makes one. A mapping also gives their labels.
         dataset: A data set, or its folder.
         sequences: Only these, by name.
-        protocol: `one-pass`, `resets` or `long-term`, in place of the data set's own.
+        protocol: `one-pass`, `resets`, `long-term` or `multi-target`, in place of the data set's own.
         recovery_from: The first frame that `recovery` counts, or `"return"` to count from each return.
             The default is the data set's own rule.
         repetitions: Runs of each sequence, whose figures are averaged. The first starts on the true box,
@@ -108,31 +109,34 @@ def evaluate_all(
         workers = max(core_count() // threads, 1)
 
     stores = {} if output is None else {e.name: Store(resolve(output), dataset, e, plan) for e in specs}
-    digests = {sequence.name: sequence.digest() for sequence in dataset} if stores else {}
+    groups = _groups(dataset)
+    digests = {group: _digest(group) for group in groups if stores}
     runs: dict[str, dict[str, list[Run]]] = {spec.name: {} for spec in specs}
     left_out = {spec.name: dict(dataset.broken) for spec in specs}
     jobs = []
-    for sequence in sorted(dataset, key=len, reverse=True):  # so that no long one runs alone at the end
-        for name, store in stores.items():
-            if reuse and (stored := store.recall(sequence, digests[sequence.name])):
-                runs[name][sequence.name] = stored
-        if waiting := tuple(spec for spec in specs if sequence.name not in runs[spec.name]):
-            jobs.append(_Job(sequence, waiting, dataset.protocol, plan, threads, scheduler is not None))
+    for group in groups:
+        for name, store in stores.items() if reuse else ():
+            stored = {each.name: found for each in group if (found := store.recall(each, digests[group]))}
+            if len(stored) == len(group):
+                runs[name] |= stored
+        if waiting := tuple(spec for spec in specs if group[0].name not in runs[spec.name]):
+            jobs.append(_Job(group, waiting, dataset.protocol, plan, threads, scheduler is not None))
 
     parallel = scheduler is not None or (workers > 1 and len(jobs) > 1)
     bar = dataset.name if progress else None
     for done in run_jobs(_work, jobs, workers=workers, scheduler=scheduler, progress=bar):
-        sequence = done.job.sequence
+        group = done.job.sequences
         for spec in done.job.specs:
             outcome = _described(done.error) if done.error else done.result()[spec.name]
             if isinstance(outcome, str):
-                left_out[spec.name][sequence.name] = outcome
+                left_out[spec.name] |= {sequence.name: outcome for sequence in group}
                 continue
-            runs[spec.name][sequence.name] = [
-                replace(run, timing=PARALLEL) if parallel else run for run in outcome
-            ]
-            if stores:
-                stores[spec.name].keep(sequence, digests[sequence.name], outcome)
+            for sequence, *made in zip(group, *outcome, strict=True):
+                runs[spec.name][sequence.name] = [
+                    replace(r, timing=PARALLEL) if parallel else r for r in made
+                ]
+                if stores:
+                    stores[spec.name].keep(sequence, digests[group], made)
     folders = {name: store.folder for name, store in stores.items()}
     return [
         Evaluation(name, dataset, runs[name], left_out[name], folders.get(name), threads) for name in runs
@@ -210,25 +214,32 @@ def _specs(trackers: Iterable[Any] | Mapping[str, Any]) -> list[TrackerSpec]:
     return specs
 
 
-def _work(job: _Job) -> dict[str, list[Run] | str]:
-    """Each tracker's repetitions, or what went wrong. Two copies of one tracker never run side by side."""
+def _groups(dataset: Dataset) -> list[tuple[Sequence, ...]]:
+    """The sequences that are tracked together. The longest come first, so that none runs alone at the end."""
+    groups: dict[str, list[Sequence]] = {}
+    for each in dataset:
+        groups.setdefault(each.video if dataset.protocol == "multi-target" else each.name, []).append(each)
+    return sorted(map(tuple, groups.values()), key=lambda group: -sum(map(len, group)))
+
+
+def _digest(group: tuple[Sequence, ...]) -> str:
+    """A target's result depends on those that it is tracked with."""
+    return hashlib.sha256("".join(sequence.digest() for sequence in group).encode()).hexdigest()
+
+
+def _work(job: _Job) -> dict[str, list[list[Run]] | str]:
+    """Each tracker's runs by repetition and sequence, or what went wrong."""
     for spec in job.specs:
         if job.remote and not spec.is_current():
             raise ValueError(
                 f"a worker has other code, weights or libraries for {spec.name}; install the same"
             )
-    runs: dict[str, list[Run]] = {spec.name: [] for spec in job.specs}
+    runs: dict[str, list[list[Run]]] = {spec.name: [] for spec in job.specs}
     problems: dict[str, str] = {}
     for repetition in job.repetitions:
-        trackers = {}
-        for spec in job.specs:
-            try:
-                if spec.name not in problems:
-                    trackers[spec.name] = spec.make()
-            except Exception as error:
-                problems[spec.name] = _described(error)
+        makers = {spec.name: spec.make for spec in job.specs if spec.name not in problems}
         for name, outcome in run_in_turn(
-            trackers, job.sequence, job.protocol, repetition, job.threads
+            makers, job.sequences, job.protocol, repetition, job.threads
         ).items():
             if isinstance(outcome, Exception):
                 problems[name] = _described(outcome)
@@ -250,6 +261,6 @@ def _checked(run: Run, sequence: Sequence, dataset: Dataset) -> Run:
         )
     if dataset.protocol != "resets" and (FAILURE in run.regions or START in run.regions[1:]):
         raise ValueError(f"the results for {sequence.name} were run with resets, not as {dataset.protocol}")
-    if dataset.protocol != "one-pass" or dataset.layout == "got10k":
+    if dataset.protocol in ("resets", "long-term") or dataset.layout == "got10k":
         sequence.frame_size()
     return run

@@ -54,6 +54,9 @@ ACCURACY = {
     "tracking_recall": Measure("Recall", "Mean overlap in the visible frames; 0 below that confidence."),
     "false_presence": Measure("False presence", "Share of absent frames reported as present.", LOWER),
     "recovery": Measure("Recovery", "Share of later visible frames reported with an overlap above 0.3."),
+    "frames_right": Measure("Frames right", "Share of all targets' frames with an overlap above 0.3."),
+    "targets_right": Measure("Targets right", "Share of targets with such an overlap on their last frame."),
+    "id_switches": Measure("ID switches", "How often a target passed to another id.", LOWER, 2, True),
 }
 SPEED = {
     "fps": Measure("fps", "Frames a second: updates over their total time.", HIGHER, 1),
@@ -69,6 +72,7 @@ _HEADLINES = {
     "one-pass": ("auc", "precision"),
     "resets": ("eao", "accuracy", "failures"),
     "long-term": ("f_score", "false_presence", "recovery"),
+    "multi-target": ("frames_right", "targets_right", "id_switches"),
 }
 
 

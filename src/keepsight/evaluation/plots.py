@@ -60,6 +60,7 @@ _AXES = {
     "ao": "Average overlap",
     "eao": "Expected average overlap",
     "f_score": "F-score",
+    "frames_right": "Share of frames on the right target",
 }
 LONGEST_NAME = 28  # characters, in a legend
 

@@ -49,6 +49,8 @@ _PROTOCOLS = {
     "resets": "A tracker that loses all overlap has failed, and starts again five frames later. EAO is the "
     "mean of its curve over the shaded lengths, and compares only with EAO on the same sequences.",
     "long-term": "The target goes and comes back. False presence and recovery use the tracker's own flag.",
+    "multi-target": "A video's targets are tracked together, each from its first box to its last. Each "
+    "target is one sequence, and speeds count the frames of each target.",
 }
 _READING = "Overlap is the area that two regions share over the area that they cover (intersection over "
 _READING += "union). The best value is in bold. A tracker that lacks some of the sequences is not ranked."
@@ -136,7 +138,7 @@ def _absence_note(dataset: Dataset) -> str:
         if dataset.recovery_from is None:
             return f"Recovery counts from each return, leaving out its first {GRACE} frames."
         return f"Recovery counts from frame {dataset.recovery_from}."
-    if dataset.protocol == "resets":
+    if dataset.protocol != "one-pass":
         return ""
     if dataset.layout == "lasot":
         return "Frames without a visible target count as misses in AUC and precision, as in LaSOT's toolkit."

@@ -28,7 +28,7 @@ class ResultFolder:
         self.folder = folder
         self._dataset = dataset
         self._origin = int(dataset.layout in _ONE_BASED)
-        self._experiment = folder / _EXPERIMENTS[dataset.protocol]
+        self._experiment = folder / _EXPERIMENTS.get(dataset.protocol, dataset.protocol)
         self._flat: dict[str, Path] | None = None
 
     def read(self, sequence: Sequence) -> list[Run]:

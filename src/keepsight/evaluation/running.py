@@ -4,7 +4,7 @@ import math
 import sys
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,9 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from keepsight.evaluation.regions import overlap, start_box
 from keepsight.evaluation.run import IN_TURN, Run
-from keepsight.evaluation.sequence import Sequence
+from keepsight.evaluation.sequence import Frames, Sequence
 from keepsight.formats.benchmark import DECIMALS, FAILURE, NOWHERE, SKIPPED, START, Region
 from keepsight.geometry import Box
+from keepsight.trackers.base import Tracker
+from keepsight.tracking.multi import MultiTracker
 
 RESTART_DELAY = 5  # frames from a failure to the next start
 TURN_FRAMES = 50  # long enough to warm the caches, short enough that all trackers meet the same machine
@@ -52,29 +54,57 @@ def run_sequence(
         repetition: From 1 on, the start box is shifted as in that repetition of `evaluate_all`.
         seed: Chooses those shifts.
     """
-    outcome = run_in_turn({"": tracker}, sequence, protocol, Repetition(repetition, seed))[""]
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+    driver = _Driver(tracker, sequence, protocol, Repetition(repetition, seed))
+    with limited_threads(1):
+        for frames in _turns(sequence.name, sequence.frames):
+            for frame in frames:
+                driver.step(frame)
+    return driver.runs()[0]
 
 
 def run_in_turn(
-    trackers: Mapping[str, Any], sequence: Sequence, protocol: str, repetition: Repetition, threads: int = 1
-) -> dict[str, Run | Exception]:
-    """Decode a few frames, let each tracker have them, and so on. One tracker's error stops no other."""
-    drivers = {name: _Driver(tracker, sequence, protocol, repetition) for name, tracker in trackers.items()}
+    makers: Mapping[str, Callable[[], Any]],
+    sequences: tuple[Sequence, ...],
+    protocol: str,
+    repetition: Repetition,
+    threads: int = 1,
+) -> dict[str, list[Run] | Exception]:
+    """Decode a few frames, let each tracker have them, and so on. One tracker's error stops no other.
+
+    Args:
+        makers: What makes each tracker, by its name.
+        sequences: One sequence or, under `multi-target`, those of one scene.
+        protocol: A key of `PROTOCOLS`.
+        repetition: Shifts the start boxes.
+        threads: How many each library may use.
+
+    Returns:
+        For each name, a run for each sequence, or the error that ended them.
+    """
+    scene = sequences[0].scene if protocol == "multi-target" else None
+    footage = scene or sequences[0]
+    drivers: dict[str, _Driver | _SceneDriver] = {}
     errors: dict[str, Exception] = {}
+    for name, make in makers.items():
+        try:
+            if scene:
+                drivers[name] = _SceneDriver(make, sequences, repetition)
+            else:
+                drivers[name] = _Driver(make(), sequences[0], protocol, repetition)
+        except Exception as error:
+            errors[name] = error
     with limited_threads(threads):
-        for frames in _turns(sequence):
-            for name in [name for name in drivers if name not in errors]:
+        for frames in _turns(footage.name, footage.frames):
+            for name, driver in list(drivers.items()):
                 try:
                     for frame in frames:
-                        drivers[name].step(frame)
+                        driver.step(frame)
                 except Exception as error:
                     errors[name] = error
-            if len(errors) == len(drivers):
+                    del drivers[name]
+            if not drivers:
                 break
-    return {name: errors[name] if name in errors else driver.run() for name, driver in drivers.items()}
+    return {**errors, **{name: driver.runs() for name, driver in drivers.items()}}
 
 
 @contextmanager
@@ -92,6 +122,26 @@ def limited_threads(count: int) -> Iterator[None]:
             yield
 
 
+Times = tuple[float, float]  # seconds on the clock, and of the processor
+
+
+class _Log:
+    """What becomes a `Run`."""
+
+    def __init__(self) -> None:
+        self.regions: list[Region] = []
+        self._notes: list[tuple[float, bool, float, float]] = []
+
+    def add(self, region: Region, confidence: float, present: bool, times: Times) -> None:
+        self.regions.append(region)
+        self._notes.append((confidence, present, *times))
+
+    def run(self) -> Run:
+        confidence, present, seconds, cpu_seconds = np.array(self._notes, np.float64).T
+        confident = None if np.isnan(confidence).all() else confidence
+        return Run(self.regions, confident, present > 0, seconds, cpu_seconds, IN_TURN)
+
+
 class _Driver:
     """One tracker's way through one sequence, a frame at a time."""
 
@@ -102,44 +152,95 @@ class _Driver:
         self._protocol = protocol
         self._size = sequence.frame_size() if protocol == "resets" else None
         self._next_start: int | None = 0
-        self._regions: list[Region] = []
-        self._notes: list[tuple[float, bool, float, float]] = []  # confidence, present, seconds, CPU seconds
+        self._log = _Log()
 
     def step(self, frame: Any) -> None:
-        index = len(self._regions)
+        index = len(self._log.regions)
         if self._next_start is None:
             self._follow(frame, index)
         elif index >= self._next_start and self._visible[index]:
             box = self._start_box(index)
-            _, times = self._timed(self._tracker.init, frame, box)
+            _, times = _timed(self._tracker.init, _copy_for(self._tracker, frame), box)
             self._next_start = None
-            self._record(tuple(box) if self._protocol == "one-pass" else START, math.nan, True, times)
+            self._log.add(
+                START if self._protocol in ("resets", "long-term") else tuple(box), math.nan, True, times
+            )
         else:
-            self._record(SKIPPED, math.nan, False, (math.nan, math.nan))
+            self._log.add(SKIPPED, math.nan, False, (math.nan, math.nan))
 
-    def run(self) -> Run:
-        confidence, present, seconds, cpu_seconds = np.array(self._notes, np.float64).T
-        confident = None if np.isnan(confidence).all() else confidence
-        return Run(self._regions, confident, present > 0, seconds, cpu_seconds, IN_TURN)
+    def runs(self) -> list[Run]:
+        return [self._log.run()]
 
     def _follow(self, frame: Any, index: int) -> None:
-        answer, times = self._timed(self._tracker.update, frame)
+        answer, times = _timed(self._tracker.update, _copy_for(self._tracker, frame))
         region, confidence, present = _understood(answer)
         if self._size and self._visible[index] and overlap(region, self._truth[index], self._size) <= 0:
             region, self._next_start = FAILURE, index + RESTART_DELAY
-        self._record(region, confidence, present, times)
+        self._log.add(region, confidence, present, times)
 
-    def _timed(self, method: Any, frame: Any, *arguments: Any) -> tuple[Any, tuple[float, float]]:
-        if isinstance(frame, np.ndarray):  # its own copy, in its own colour order, made off the clock
-            reverse = getattr(self._tracker, "color", "rgb") == "bgr" and frame.ndim == 3
-            frame = np.stack([frame[..., c] for c in (2, 1, 0)], -1) if reverse else np.array(frame)
-        cpu, wall = time.process_time(), time.perf_counter()
-        answer = method(frame, *arguments)
-        return answer, (time.perf_counter() - wall, time.process_time() - cpu)
 
-    def _record(self, region: Region, confidence: float, present: bool, times: tuple[float, float]) -> None:
-        self._regions.append(region)
-        self._notes.append((confidence, present, *times))
+class _SceneDriver:
+    """One kind of tracker's way through a scene. Ours share a `MultiTracker`; any other kind runs apart."""
+
+    def __init__(
+        self, make: Callable[[], Any], sequences: tuple[Sequence, ...], repetition: Repetition
+    ) -> None:
+        self._sample = make()
+        if len(sequences) > 1 and make() is self._sample:
+            raise ValueError(
+                "each target needs a tracker of its own; give a class or function, not an object"
+            )
+        self._together = MultiTracker(make) if isinstance(self._sample, Tracker) else None
+        self._make, self._repetition = make, repetition
+        self._logs = {sequence: _Log() for sequence in sequences}
+        self._running: dict[Sequence, Any] = {}  # an id in the MultiTracker, or a tracker
+        self._index = 0
+
+    def step(self, frame: Any) -> None:
+        for sequence, (answer, times) in zip(self._running, self._updates(frame), strict=True):
+            self._logs[sequence].add(*_understood(answer), times)
+        for sequence, log in self._logs.items():
+            if sequence.start == self._index:
+                box = self._repetition.start_box(sequence, 0)
+                log.add(tuple(box), math.nan, True, self._start(sequence, frame, box))
+            if sequence.start + len(sequence) == self._index + 1:
+                ended = self._running.pop(sequence)
+                if self._together is not None:
+                    self._together.remove(ended)
+        self._index += 1
+
+    def runs(self) -> list[Run]:
+        return [log.run() for log in self._logs.values()]
+
+    def _start(self, sequence: Sequence, frame: Any, box: Box) -> Times:
+        frame = _copy_for(self._sample, frame)
+        if self._together is not None:
+            self._running[sequence], times = _timed(self._together.add, frame, box)
+            return times
+        self._running[sequence] = self._make()
+        return _timed(self._running[sequence].init, frame, box)[1]
+
+    def _updates(self, frame: Any) -> list[tuple[Any, Times]]:
+        """Targets that are updated in one call share its time equally."""
+        if self._together is None or not self._running:
+            return [_timed(each.update, _copy_for(each, frame)) for each in self._running.values()]
+        results, (seconds, cpu_seconds) = _timed(self._together.update, _copy_for(self._sample, frame))
+        share = seconds / len(results), cpu_seconds / len(results)
+        return [(results[target], share) for target in self._running.values()]
+
+
+def _copy_for(tracker: Any, frame: Any) -> Any:
+    """Its own copy, in its own colour order."""
+    if not isinstance(frame, np.ndarray):
+        return frame
+    reverse = getattr(tracker, "color", "rgb") == "bgr" and frame.ndim == 3
+    return np.stack([frame[..., c] for c in (2, 1, 0)], -1) if reverse else np.array(frame)
+
+
+def _timed(method: Any, *arguments: Any) -> tuple[Any, Times]:
+    cpu, wall = time.process_time(), time.perf_counter()
+    answer = method(*arguments)
+    return answer, (time.perf_counter() - wall, time.process_time() - cpu)
 
 
 def _understood(answer: Any) -> tuple[Region, float, bool]:
@@ -158,17 +259,17 @@ def _understood(answer: Any) -> tuple[Region, float, bool]:
     return (x, y, width, height), float(getattr(answer, "confidence", math.nan)), found
 
 
-def _turns(sequence: Sequence) -> Iterator[list[Any]]:
-    if sequence.frames is None:
-        raise ValueError(f"{sequence.name} has no frames to run a tracker on")
+def _turns(name: str, frames: Frames | None) -> Iterator[list[Any]]:
+    if frames is None:
+        raise ValueError(f"{name} has no frames to run a tracker on")
     turn, count = [], 0
-    for count, frame in enumerate(sequence.frames, 1):
-        if count > len(sequence):
+    for count, frame in enumerate(frames, 1):
+        if count > len(frames):
             break
         turn.append(frame)
         if len(turn) == TURN_FRAMES or len(turn) * getattr(frame, "nbytes", 0) > TURN_BYTES:
             yield turn
             turn = []
-    if count != len(sequence):
-        raise ValueError(f"{sequence.name} has {len(sequence)} boxes, but another number of frames decode")
+    if count != len(frames):
+        raise ValueError(f"{name} has {len(frames)} boxes, but another number of frames decode")
     yield turn

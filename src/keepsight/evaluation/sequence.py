@@ -48,6 +48,19 @@ class ImageFiles:
 
 
 @dataclass(frozen=True, eq=False)
+class Scene:
+    """A video that the targets of several sequences share.
+
+    Attributes:
+        name: Unique in its data set.
+        frames: All of its RGB frames, if there are any.
+    """
+
+    name: str
+    frames: Frames | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
 class Sequence:
     """One target's footage and ground truth.
 
@@ -59,6 +72,8 @@ class Sequence:
         size: A frame's width and height in pixels. The default is that of the first frame.
         attributes: Labels of the whole sequence, such as OTB's.
         tags: For each label of single frames, such as VOT's, which frames have it.
+        scene: The video that this target shares with others, if it does.
+        start: The number of this sequence's first frame in that video, from 0.
 
     Raises:
         ValueError: If the first frame has no box, or the frames and the boxes differ in number.
@@ -70,6 +85,8 @@ class Sequence:
     size: tuple[int, int] | None = None
     attributes: frozenset[str] = frozenset()
     tags: Mapping[str, Flags] = field(default_factory=dict, repr=False)
+    scene: Scene | None = None
+    start: int = 0
 
     def __post_init__(self) -> None:
         if self.frames is not None and len(self.frames) != len(self):
@@ -79,6 +96,11 @@ class Sequence:
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def video(self) -> str:
+        """The name of its scene, or its own if it has the video to itself."""
+        return self.scene.name if self.scene else self.name
 
     @cached_property
     def boxes(self) -> Floats:
@@ -109,7 +131,7 @@ class Sequence:
 
     def digest(self) -> str:
         """Changes when the ground truth or a frame does. Files are known by their path, size and date."""
-        digest = hashlib.sha256(repr(self.truth).encode())
+        digest = hashlib.sha256(repr((self.start, self.truth)).encode())
         if paths := getattr(self.frames, "paths", None):
             for path in paths:
                 status = path.stat()
@@ -129,7 +151,7 @@ class Dataset:
         sequences: Those that could be read.
         layout: The benchmark. It decides where result files go, where their pixels count from, and the
             details of scoring in which toolkits differ.
-        protocol: `one-pass`, `resets` or `long-term`.
+        protocol: `one-pass`, `resets`, `long-term` or `multi-target`.
         broken: What is wrong with each unreadable sequence, by its name.
         eao_lengths: The least and the greatest length, in frames, that expected average overlap covers.
         recovery_from: The first frame that recovery counts, or None to count from each return.
@@ -152,18 +174,21 @@ class Dataset:
     def __getitem__(self, name: str) -> Sequence:
         if problem := next(iter(self.only([name]).broken.values()), None):
             raise ValueError(problem)
-        return self.only([name]).sequences[0]
+        first, *others = self.only([name]).sequences
+        if others:
+            raise ValueError(f"{name} has several targets; expected one of them, such as {first.name}")
+        return first
 
     def only(self, names: Iterable[str]) -> Self:
-        """The named sequences, in any letter case."""
+        """The named sequences, in any letter case. A scene's name stands for all of its targets."""
         wanted = {name.strip().casefold(): name for name in names}
-        known = [sequence.name for sequence in self] + list(self.broken)
+        known = [*dict.fromkeys([*(s.video for s in self), *(s.name for s in self), *self.broken])]
         if unknown := wanted.keys() - {name.casefold() for name in known}:
             shown = ", ".join(known[:40]) + (", ..." if known[40:] else "")
             raise ValueError(f"{self.name} has no sequence {wanted[min(unknown)]!r}; expected one of {shown}")
         return replace(
             self,
-            sequences=tuple(sequence for sequence in self if sequence.name.casefold() in wanted),
+            sequences=tuple(s for s in self if wanted.keys() & {s.name.casefold(), s.video.casefold()}),
             broken={name: problem for name, problem in self.broken.items() if name.casefold() in wanted},
         )
 

@@ -16,9 +16,9 @@ from keepsight.files import AnyPath, contents_digest, resolve
 from keepsight.trackers import TRACKER_NAMES, create
 
 _PACKAGE = Path(keepsight.__file__).parent
-_HARNESS = "evaluation/running.py", "evaluation/regions.py", "geometry.py"
+_HARNESS = "evaluation/running.py", "evaluation/regions.py", "geometry.py", "tracking/multi.py"
 _BASELINES = "evaluation/baselines.py", "evaluation/nanotrack.py"
-_TRACKING = "features/**/*.py", "trackers/**/*.py", "result.py"
+_TRACKING = "features/**/*.py", "trackers/**/*.py", "result.py", "assignment.py"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Recognises a data set by how its folders are laid out."""
 
-from keepsight.evaluation.layouts import common, davis, got10k, lasot, otb, own, uav123, vot
+from keepsight.evaluation.layouts import common, davis, got10k, lasot, mot, otb, own, uav123, vot
 from keepsight.evaluation.sequence import Dataset
 from keepsight.files import AnyPath, expand, resolve
 
-_LAYOUTS = davis, uav123, got10k, own, otb, lasot, vot  # the most particular first
+_LAYOUTS = davis, mot, uav123, got10k, own, otb, lasot, vot  # the most particular first
 
 
 def load(path: AnyPath, *, subset: str | None = None, truth: AnyPath | None = None) -> Dataset:

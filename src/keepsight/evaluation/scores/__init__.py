@@ -4,7 +4,7 @@ from typing import Protocol
 
 from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import Run
-from keepsight.evaluation.scores import long_term, one_pass, resets
+from keepsight.evaluation.scores import long_term, multi_target, one_pass, resets
 from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics
 from keepsight.evaluation.sequence import Dataset, Sequence
 
@@ -25,4 +25,9 @@ class Rules(Protocol):
         """IoU with the truth in each frame."""
 
 
-PROTOCOLS: dict[str, Rules] = {"one-pass": one_pass, "resets": resets, "long-term": long_term}
+PROTOCOLS: dict[str, Rules] = {
+    "one-pass": one_pass,
+    "resets": resets,
+    "long-term": long_term,
+    "multi-target": multi_target,
+}
