@@ -21,7 +21,7 @@ from keepsight.features.picture import ArrayPicture
 from keepsight.geometry import Box
 from keepsight.trackers.traca.adaptation import augment, filter_overlap, fine_tune, select_expert
 from keepsight.trackers.traca.filters import FilterBank
-from keepsight.trackers.traca.networks import STRIDE, AutoEncoder, load_weights
+from keepsight.trackers.traca.networks import STRIDE, AutoEncoder, load_networks
 from keepsight.trackers.traca.settings import PRESETS
 
 SETTINGS = PRESETS["default"]
@@ -36,17 +36,19 @@ def explained(code: Tensor, by: Tensor) -> float:
 
 
 def measure(network: AutoEncoder, chosen: AutoEncoder, views: Tensor, label: Tensor) -> list[float]:
-    codes = [network.codes(view) for view in views.split(1)]
-    errors = [float(network.distance(z, x, False)) for z, x in zip(codes, views.split(1), strict=True)]
+    codes = [network(view) for view in views.split(1)]
+    errors = [
+        float(network.reconstruction_loss(z, x, False)) for z, x in zip(codes, views.split(1), strict=True)
+    ]
     overlaps = [float(filter_overlap(z[-1], label, SETTINGS.regularisation)) for z in codes]
-    return [*errors, *overlaps, explained(codes[1][-1][0], chosen.codes(views[1:])[-1][0])]
+    return [*errors, *overlaps, explained(codes[1][-1][0], chosen(views[1:])[-1][0])]
 
 
 def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("otb", metavar="OTB_FOLDER")
     model, cells = Model(), SETTINGS.side // STRIDE
-    weights = load_weights(model)
+    networks = load_networks(model)
     label = FilterBank(cells, SETTINGS.label_sigma * cells / SETTINGS.padding, SETTINGS, "cpu").label
     rows = defaultdict(list)
     for sequence in load(parser.parse_args(words).otb):
@@ -54,17 +56,17 @@ def main(words: Sequence[str] | None = None) -> None:
             ArrayPicture(frame).crop(Box(*box).scaled(SETTINGS.padding), (SETTINGS.side,) * 2)
             for frame, box in islice(zip(sequence.frames, sequence.boxes, strict=True), 0, LATER + 1, LATER)
         )
-        maps = weights.taps(model.network(weights.taps.network)(np.concatenate([augment(first), [later]])))
+        maps = networks.tap(model.network(networks.tap.backbone)(np.concatenate([augment(first), [later]])))
         samples, views = maps[:-1], maps[[0, -1]]
-        chosen = weights.experts[select_expert(weights, first, views[:1], "context")]
+        chosen = networks.experts[select_expert(networks, first, views[:1], "context")]
         plain = replace(SETTINGS, orthogonality=0)
-        networks = {
-            "The other experts": [expert for expert in weights.experts if expert is not chosen],
+        groups = {
+            "The other experts": [expert for expert in networks.experts if expert is not chosen],
             "The chosen expert": [chosen],
             "Fine-tuned without orthogonality": [fine_tune(chosen, samples, label, plain)],
             "Fine-tuned": [fine_tune(chosen, samples, label, SETTINGS)],
         }
-        for name, group in networks.items():
+        for name, group in groups.items():
             rows[name] += [measure(network, chosen, views, label) for network in group]
     print("| Auto-encoder | Error | Error later | Overlap | Overlap later | Shared with the chosen |")
     print("|---" * 6 + "|")

@@ -20,7 +20,7 @@ from keepsight.trackers.traca.adaptation import (
     without_background,
 )
 from keepsight.trackers.traca.filters import FilterBank, estimate_filters
-from keepsight.trackers.traca.networks import AutoEncoder, Layer, encode, regrid
+from keepsight.trackers.traca.networks import AutoEncoder, regrid
 from keepsight.trackers.traca.settings import PRESETS
 
 PAPER = PRESETS["paper"]
@@ -47,16 +47,21 @@ def ridge_filter(channel, label, regularisation):
 
 
 def small_autoencoder():
-    def layer(seed, outputs, inputs):
-        return Layer(0.15 * noise(seed, outputs, inputs, 3, 3), 0.1 * noise(seed, outputs) + 0.3)
-
-    return AutoEncoder((layer(1, 6, 12), layer(2, 3, 6)), (layer(3, 12, 6), layer(4, 6, 3)))
+    sizes = {"encoder.0": (6, 12), "encoder.1": (3, 6), "decoder.0": (12, 6), "decoder.1": (6, 3)}
+    state = {}
+    for seed, (name, (outputs, inputs)) in enumerate(sizes.items(), 1):
+        state[f"{name}.weight"] = 0.15 * noise(seed, outputs, inputs, 3, 3)
+        state[f"{name}.bias"] = 0.1 * noise(seed, outputs) + 0.3
+    return AutoEncoder.from_state(state)
 
 
 def convolve(maps, layer):
     padded = np.pad(maps, ((0, 0), (1, 1), (1, 1)))
     return np.array(
-        [correlate(padded, w.numpy(), "valid")[0] + float(b) for w, b in zip(*layer, strict=True)]
+        [
+            correlate(padded, w.numpy(), "valid")[0] + float(b)
+            for w, b in zip(*layer.parameters(), strict=True)
+        ]
     )
 
 
@@ -122,8 +127,12 @@ def test_the_adaptation_loss_equals_a_direct_evaluation():
             pairs = itertools.permutations(filters, 2)
             overlaps.append(np.mean([(u @ v) ** 2 / (u @ u) / (v @ v) for u, v in pairs]))
     settings, spectrum = replace(PAPER, orthogonality=7), torch.fft.rfft2(torch.tensor(label).float())
-    assert network.distance(network.codes(samples), samples) == pytest.approx(sum(distances) / 2, rel=1e-4)
-    assert network.distance(network.codes(samples), samples, False) == pytest.approx(np.mean(distances[1::2]))
+    assert network.reconstruction_loss(network(samples), samples, True) == pytest.approx(
+        sum(distances) / 2, rel=1e-4
+    )
+    assert network.reconstruction_loss(network(samples), samples, False) == pytest.approx(
+        np.mean(distances[1::2])
+    )
     expected = (sum(distances) + 7 * sum(overlaps)) / 2
     assert adaptation_loss(network, samples, spectrum, settings) == pytest.approx(expected, rel=1e-4)
 
@@ -134,9 +143,10 @@ def test_fine_tuning_makes_filters_more_orthogonal_and_leaves_the_expert_alone()
     tuned, plain = (
         fine_tune(expert, samples, label, replace(PAPER, tuning_rate=0.1, orthogonality=w)) for w in (10, 0)
     )
-    overlap = [filter_overlap(network.codes(samples)[-1], label, 1.0) for network in (tuned, plain)]
+    overlap = [filter_overlap(network(samples)[-1], label, 1.0) for network in (tuned, plain)]
+    errors = [network.reconstruction_loss(network(samples), samples, True) for network in (plain, expert)]
     assert overlap[0] < 0.5 * overlap[1]
-    assert plain.distance(plain.codes(samples), samples) < expert.distance(expert.codes(samples), samples)
+    assert errors[0] < errors[1]
     assert all(map(torch.equal, expert.parameters(), small_autoencoder().parameters()))
 
 
@@ -144,9 +154,13 @@ def test_the_channels_that_respond_inside_the_box_are_kept():
     code = torch.zeros(1, 3, 8, 8)
     code[0, 0, 0, 0] = code[0, 1, 4, 2] = code[0, 2, 4, 4] = code[0, 2, 2, 4] = 1  # out, in, half in
     assert foreground_ratios(code[0], (5, 3)).tolist() == pytest.approx([0, 1, 0.5], abs=1e-5)
-    identity = Layer(torch.nn.functional.pad(torch.eye(3)[..., None, None], (1, 1, 1, 1)), torch.ones(3))
-    encoder = without_background(AutoEncoder((identity,), (identity,)), code, (5, 3), 2)
-    torch.testing.assert_close(next(encode(encoder, code)), code[:, [1, 2]] + 1)
+    identity = {
+        "weight": torch.nn.functional.pad(torch.eye(3)[..., None, None], (1, 1, 1, 1)),
+        "bias": torch.ones(3),
+    }
+    state = {f"{half}.0.{name}": identity[name] for half in ("encoder", "decoder") for name in identity}
+    encoder = without_background(AutoEncoder.from_state(state), code, (5, 3), 2)
+    torch.testing.assert_close(encoder(code), code[:, [1, 2]] + 1)
 
 
 def test_the_seven_samples():

@@ -1,16 +1,17 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
 from keepsight.evaluation import evaluate, load
-from keepsight.features.model import Model
+from keepsight.features.model import EMBEDDED, Model
 from keepsight.features.picture import ArrayPicture
 from keepsight.geometry import Box, iou
 from keepsight.trackers.traca.adaptation import augment, filter_overlap, fine_tune
 from keepsight.trackers.traca.filters import FilterBank
-from keepsight.trackers.traca.networks import load_weights
+from keepsight.trackers.traca.networks import load_networks
 from keepsight.trackers.traca.settings import PRESETS
 
 BOX = Box(130, 100, 44, 36)
@@ -78,15 +79,20 @@ def test_re_detection_returns_to_a_target_that_was_carried_past(redetect):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_fine_tuning_an_embedded_expert_lowers_both_terms_of_its_loss(preset):
     model, settings = Model(), PRESETS[preset]
-    weights, label = load_weights(model), FilterBank(16, 0.5, settings, "cpu").label
+    networks, label = load_networks(model), FilterBank(16, 0.5, settings, "cpu").label
     crop = ArrayPicture(*scene(BOX)).crop(BOX.scaled(2.5), (128, 128))
-    samples = weights.taps(model.network(weights.taps.network)(augment(crop)))
+    samples = networks.tap(model.network(networks.tap.backbone)(augment(crop)))
     before, after = (
-        (each.distance(each.codes(samples), samples), filter_overlap(each.codes(samples)[-1], label, 1))
-        for each in (weights.experts[0], fine_tune(weights.experts[0], samples, label, settings))
+        (each.reconstruction_loss(each(samples), samples, True), filter_overlap(each(samples)[-1], label, 1))
+        for each in (networks.experts[0], fine_tune(networks.experts[0], samples, label, settings))
     )
     assert after[0] < before[0]
     assert after[1] < 0.8 * before[1]
+
+
+def test_the_networks_hold_exactly_what_the_model_file_does():
+    stored = {name: tensor.float() for name, tensor in load_file(EMBEDDED / "traca.safetensors").items()}
+    torch.testing.assert_close(load_networks(Model()).state_dict(), stored, rtol=0, atol=0)
 
 
 def test_each_way_of_choosing_an_expert_depends_on_the_target():

@@ -2,16 +2,17 @@
 
 import math
 import zlib
+from copy import deepcopy
 
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter
-from torch import Tensor
+from torch import Tensor, nn
 from torch.fft import irfft2, rfft2
 
 from keepsight.features.picture import Pixels
 from keepsight.trackers.traca.filters import estimate_filters
-from keepsight.trackers.traca.networks import AutoEncoder, Layer, TracaWeights
+from keepsight.trackers.traca.networks import AutoEncoder, TracaNetworks
 from keepsight.trackers.traca.settings import TracaSettings
 
 BLUR_VARIANCES = (0.5, 1.0, 1.5, 2.0)  # square pixels of the resized region
@@ -23,14 +24,14 @@ def augment(crop: Pixels) -> Pixels:
     return np.stack([crop, *np.rint(blurred).astype(np.uint8), crop[:, ::-1], crop[::-1]])
 
 
-def select_expert(weights: TracaWeights, crop: Pixels, features: Tensor, selection: str) -> int:
+def select_expert(networks: TracaNetworks, crop: Pixels, features: Tensor, selection: str) -> int:
     """The expert for a crop whose raw features are (1, C, S, S)."""
     if selection == "context":
-        return int(weights.context.scores(weights.context.summary(features)).argmax())
+        return int(networks.context(networks.context.pool(features)).argmax())
     if selection == "error":
-        errors = [e.distance(e.codes(features), features, multi_stage=False) for e in weights.experts]
+        errors = [e.reconstruction_loss(e(features), features, multi_stage=False) for e in networks.experts]
         return int(torch.stack(errors).argmin())
-    return zlib.crc32(crop.tobytes()) % len(weights.experts)  # arbitrary, yet repeatable
+    return zlib.crc32(crop.tobytes()) % len(networks.experts)  # arbitrary, yet repeatable
 
 
 def filter_overlap(code: Tensor, label: Tensor, regularisation: float) -> Tensor:
@@ -46,8 +47,8 @@ def filter_overlap(code: Tensor, label: Tensor, regularisation: float) -> Tensor
 
 def adaptation_loss(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> Tensor:
     """Eq. 5."""
-    codes = expert.codes(samples)
-    loss = expert.distance(codes, samples, settings.multi_stage)
+    codes = expert(samples)
+    loss = expert.reconstruction_loss(codes, samples, settings.multi_stage)
     for code in codes if settings.orthogonality else []:
         loss = loss + settings.orthogonality * filter_overlap(code, label, settings.regularisation)
     return loss
@@ -56,16 +57,14 @@ def adaptation_loss(expert: AutoEncoder, samples: Tensor, label: Tensor, setting
 def fine_tune(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> AutoEncoder:
     """Gradient descent on a copy of the expert. A gradient longer than 1 is shortened to 1."""
     with torch.inference_mode(False), torch.enable_grad():  # whatever mode the caller is in
-        tuned, samples, label = expert.trainable_copy(), samples.clone(), label.clone()
-        parameters = tuned.parameters()
+        tuned, samples, label = deepcopy(expert).requires_grad_(), samples.clone(), label.clone()
+        parameters = list(tuned.parameters())
         for _ in range(settings.tuning_steps):
             gradients = torch.autograd.grad(adaptation_loss(tuned, samples, label, settings), parameters)
             rate = settings.tuning_rate / torch.nn.utils.get_total_norm(gradients).clamp(min=1)
             for parameter, gradient in zip(parameters, gradients, strict=True):
                 parameter.detach().sub_(rate * gradient)
-        for parameter in parameters:
-            parameter.requires_grad_(False)
-    return tuned
+        return tuned.requires_grad_(False)
 
 
 def foreground_ratios(code: Tensor, target_cells: tuple[float, float]) -> Tensor:
@@ -78,11 +77,9 @@ def foreground_ratios(code: Tensor, target_cells: tuple[float, float]) -> Tensor
 
 def without_background(
     expert: AutoEncoder, features: Tensor, target_cells: tuple[float, float], count: int
-) -> tuple[Layer, ...]:
+) -> nn.Sequential:
     """The encoder, with its last layer cut to the `count` channels that respond most inside the box."""
-    code = expert.codes(features)[-1][0]
+    code = expert(features)[-1][0]
     resting = code.flatten(1).median(1).values[:, None, None]  # our channels rest above zero
     ratios = foreground_ratios((code - resting).abs(), target_cells)
-    kept = ratios.argsort(descending=True, stable=True)[:count]
-    *first, (weight, bias) = expert.encoder
-    return (*first, Layer(weight[kept].contiguous(memory_format=torch.channels_last), bias[kept]))
+    return expert.pruned_encoder(ratios.argsort(descending=True, stable=True)[:count])

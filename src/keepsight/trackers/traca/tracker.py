@@ -18,7 +18,7 @@ from keepsight.trackers.peaks import center_of_mass, highest_cell, interpolated_
 from keepsight.trackers.threads import torch_step
 from keepsight.trackers.traca.adaptation import augment, fine_tune, select_expert, without_background
 from keepsight.trackers.traca.filters import FilterBank, likeness
-from keepsight.trackers.traca.networks import STRIDE, encode, load_weights
+from keepsight.trackers.traca.networks import STRIDE, load_networks
 from keepsight.trackers.traca.settings import PRESETS, TracaSettings
 
 LEAST_PADDING = 1.5  # along the longer side of a thin target
@@ -58,7 +58,7 @@ class TracaTracker(Tracker[TracaSettings]):
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
         with torch_step(self.model.threads):
-            settings, weights = self.settings, self.model.shared(load_weights)
+            settings, networks = self.settings, self.model.shared(load_networks)
             self._padding = _padding(box, settings)
             cells = settings.side // STRIDE
             target_cells = cells / self._padding[0], cells / self._padding[1]
@@ -67,8 +67,8 @@ class TracaTracker(Tracker[TracaSettings]):
 
             crop = self._crop(picture, box)
             samples = yield from self._raw_features(augment(crop))
-            self.expert = select_expert(weights, crop, samples[:1], settings.selection)
-            tuned = fine_tune(weights.experts[self.expert], samples, self._bank.label, settings)
+            self.expert = select_expert(networks, crop, samples[:1], settings.selection)
+            tuned = fine_tune(networks.experts[self.expert], samples, self._bank.label, settings)
             self._encoder = without_background(tuned, samples[:1], target_cells, settings.channels)
             self._filters = self._trusted = self._bank.estimate(self._compress(samples[:1])[0])
 
@@ -172,11 +172,12 @@ class TracaTracker(Tracker[TracaSettings]):
         return self._compress(features)
 
     def _raw_features(self, crops: Pixels) -> Steps[Tensor]:
-        taps = self.model.shared(load_weights).taps
-        return taps((yield Request(self.model.network(taps.network), (crops,))))
+        tap = self.model.shared(load_networks).tap
+        features: Tensor = tap((yield Request(self.model.network(tap.backbone), (crops,))))
+        return features
 
     def _compress(self, features: Tensor) -> Tensor:
-        *_, code = encode(self._encoder, features)
+        code: Tensor = self._encoder(features)
         return code.contiguous()
 
     def _crop(self, picture: Picture, box: Box) -> Pixels:

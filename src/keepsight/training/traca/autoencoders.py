@@ -1,15 +1,16 @@
 """Training one auto-encoder, the base or an expert: Sec. 3.1."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import conv2d, pad
 from tqdm import tqdm
 
-from keepsight.trackers.traca.networks import AutoEncoder, Layer, encode
+from keepsight.trackers.traca.networks import AutoEncoder, substate
 from keepsight.training.checkpoints import Checkpoint, load_optimizer_state, optimizer_state
 from keepsight.training.traca.features import FeatureStore, Indices, principal_axes
 from keepsight.training.traca.settings import TracaTraining
@@ -30,14 +31,16 @@ class TrainingSchedule:
 
 def initial_autoencoder(features: Tensor, depth: int) -> AutoEncoder:
     """Each layer starts as a PCA of its input, lifted clear of the ReLU."""
-    encoder, decoder = [], []
-    for _ in range(depth):
+    state = {}
+    for layer in range(depth):
         axes, mean, deviations = principal_axes(features, features.shape[1] // 2)
-        lift = FIRST_BIAS * deviations
-        encoder.append(Layer(_as_kernel(axes), lift - axes @ mean))
-        decoder.append(Layer(_as_kernel(axes.T), mean - axes.T @ lift))
-        (features,) = encode(encoder[-1:], features)
-    return AutoEncoder(tuple(encoder), tuple(decoder))
+        offset = FIRST_BIAS * deviations
+        weight, bias = _as_kernel(axes), offset - axes @ mean
+        state[f"encoder.{layer}.weight"], state[f"encoder.{layer}.bias"] = weight, bias
+        state[f"decoder.{layer}.weight"] = _as_kernel(axes.T)
+        state[f"decoder.{layer}.bias"] = mean - axes.T @ offset
+        features = conv2d(features, weight, bias, padding=1).relu_()
+    return AutoEncoder.from_state(state)
 
 
 def _as_kernel(matrix: Tensor) -> Tensor:
@@ -74,7 +77,7 @@ def denoising_loss(
     """Eq. 1."""
     corrupt = corrupt_channels if settings.corruption == "channels" else drop_values
     noisy = exchange_vectors(corrupt(features, settings.corrupted, random), settings.exchanged, random)
-    return network.distance(network.codes(noisy), features, settings.multi_stage)
+    return network.reconstruction_loss(network(noisy), features, settings.multi_stage)
 
 
 def train_autoencoder(
@@ -86,7 +89,8 @@ def train_autoencoder(
 ) -> AutoEncoder:
     """Saves after each epoch, and goes on from there to the same result as an unbroken run."""
     saved = checkpoint.load(store.device)
-    network = (AutoEncoder.read(saved, "network") if saved else start).trainable_copy()
+    network = AutoEncoder.from_state(substate(saved, "network")) if saved else deepcopy(start)
+    network.requires_grad_()
     optimiser = torch.optim.Adam(network.parameters())
     load_optimizer_state(saved, optimiser)
     batches = math.ceil(len(schedule.photos) / settings.batch)
@@ -107,6 +111,6 @@ def train_autoencoder(
             if not loss.isfinite():
                 raise ValueError(f"the {schedule.name} diverged; lower its learning rate of {schedule.rate}")
             progress.set_postfix(loss=loss.item())
-            state = network.named("network") | optimizer_state(optimiser)
+            state = network.state_dict(prefix="network.") | optimizer_state(optimiser)
             checkpoint.save(state | {"epochs": torch.tensor(epoch + 1)})
     return network

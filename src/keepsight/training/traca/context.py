@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch.nn.functional import cross_entropy
 from tqdm import trange
 
 from keepsight.files import write_bytes
-from keepsight.trackers.traca.networks import ContextNetwork, Layer
+from keepsight.trackers.traca.networks import ContextNetwork
 from keepsight.training.traca.features import square_photo
 from keepsight.training.traca.settings import TracaTraining
 
@@ -26,19 +27,19 @@ def train_context(
     summaries: Tensor, groups: Tensor, settings: TracaTraining, random: np.random.Generator
 ) -> ContextNetwork:
     """Eq. 2, by stochastic gradient descent on fc5 and fc6."""
-
-    def layer(outputs: int, inputs: int) -> Layer:
-        weight = summaries.new_tensor(random.normal(0, inputs**-0.5, (outputs, inputs)))
-        return Layer(weight.requires_grad_(), summaries.new_zeros(outputs).requires_grad_())
-
-    width = settings.context_width
-    network = ContextNetwork(layer(width, summaries.shape[1]), layer(settings.experts, width))
-    optimiser = torch.optim.SGD([*network.fc5, *network.fc6], settings.context_rate, 0.9, weight_decay=5e-4)
+    state = {}
+    for layer, (inputs, outputs) in enumerate(
+        pairwise((summaries.shape[1], settings.context_width, settings.experts))
+    ):
+        state[f"{layer}.weight"] = summaries.new_tensor(random.normal(0, inputs**-0.5, (outputs, inputs)))
+        state[f"{layer}.bias"] = summaries.new_zeros(outputs)
+    network = ContextNetwork.from_state(state).requires_grad_()
+    optimiser = torch.optim.SGD(network.parameters(), settings.context_rate, 0.9, weight_decay=5e-4)
     batches = math.ceil(len(groups) / settings.context_batch)
     for _ in trange(settings.context_epochs, desc="traca: context network", unit="epoch"):
         for batch in torch.as_tensor(random.permutation(len(groups))).tensor_split(batches):
             optimiser.zero_grad()
-            cross_entropy(network.scores(summaries[batch]), groups[batch]).backward()
+            cross_entropy(network(summaries[batch]), groups[batch]).backward()
             optimiser.step()
     return network
 

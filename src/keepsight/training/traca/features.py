@@ -15,7 +15,7 @@ from keepsight.features.model import Model
 from keepsight.features.picture import ArrayPicture, Pixels
 from keepsight.files import OutputFile
 from keepsight.geometry import Box
-from keepsight.trackers.traca.networks import STRIDE, Layer, Taps, on_device, regrid
+from keepsight.trackers.traca.networks import STRIDE, FeatureProjection, on_device, regrid
 from keepsight.training.photos import read_photo
 
 Indices = NDArray[np.intp]
@@ -43,17 +43,20 @@ class FeatureStore:
             yield self.read(np.arange(start, min(start + CHUNK, count)))
 
 
-def store_features(photos: Sequence[Path], model: Model, taps: Taps, side: int, path: Path) -> FeatureStore:
+def store_features(
+    photos: Sequence[Path], model: Model, tap: FeatureProjection, side: int, path: Path
+) -> FeatureStore:
     """Write the raw map of each photograph, resized to `side` pixels, unless `path` has them already."""
-    channels = sum(len(layer.bias) for layer in taps.projections.values())
     if not path.exists():
         with OutputFile(path) as output, output.draft.open("wb") as file:
-            for maps in _backbone_maps(photos, model, taps.network, side, "features"):
-                file.write(taps(maps).permute(0, 2, 3, 1).half().cpu().numpy().tobytes())
-    return FeatureStore(path, (side // STRIDE, side // STRIDE, channels), model.torch_device)
+            for maps in _backbone_maps(photos, model, tap.backbone, side, "features"):
+                file.write(tap(maps).permute(0, 2, 3, 1).half().cpu().numpy().tobytes())
+    return FeatureStore(path, (side // STRIDE, side // STRIDE, tap.channels), model.torch_device)
 
 
-def fit_taps(photos: Sequence[Path], model: Model, stages: Sequence[int], channels: int, side: int) -> Taps:
+def fit_projection(
+    photos: Sequence[Path], model: Model, stages: Sequence[int], channels: int, side: int
+) -> FeatureProjection:
     """Project each stage on its principal axes, scaled so that their first quarter has unit variance."""
     sample = photos[:: -(-len(photos) // STATISTICS_PHOTOS)]
     vectors: dict[int, list[Tensor]] = {stage: [] for stage in stages}
@@ -62,14 +65,14 @@ def fit_taps(photos: Sequence[Path], model: Model, stages: Sequence[int], channe
             cells = regrid(torch.as_tensor(maps[stage - 1]).permute(0, 2, 3, 1), stage)
             step = cells.shape[1] // 8
             vectors[stage].append(cells[:, ::step, ::step].permute(0, 3, 1, 2).clone())
-    projections = {}
+    state = {}
     for stage in stages:
         share = STAGE_SHARES[stage] / sum(STAGE_SHARES[s] for s in stages)
         axes, mean, deviations = principal_axes(torch.cat(vectors[stage]), round(channels * share))
         weight = axes / deviations[: len(axes) // 4].square().mean().sqrt().clamp(min=1e-6)
         weight = weight.half().float()  # as the model file will hold it
-        projections[stage] = Layer(weight, (-weight @ mean).half().float())
-    return Taps(projections)
+        state[f"{stage}.weight"], state[f"{stage}.bias"] = weight, (-weight @ mean).half().float()
+    return FeatureProjection.from_state(state)
 
 
 def principal_axes(maps: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -16,17 +16,16 @@ from keepsight.trackers.traca.networks import (
     WEIGHTS_FILE,
     AutoEncoder,
     ContextNetwork,
-    Taps,
-    TracaWeights,
-    name_layers,
-    read_layers,
+    FeatureProjection,
+    TracaNetworks,
+    substate,
 )
 from keepsight.training.checkpoints import Checkpoint
 from keepsight.training.photos import photos_digest
 from keepsight.training.traca.autoencoders import TrainingSchedule, initial_autoencoder, train_autoencoder
 from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
 from keepsight.training.traca.context import train_context, write_sheet
-from keepsight.training.traca.features import FeatureStore, Indices, fit_taps, store_features
+from keepsight.training.traca.features import FeatureStore, Indices, fit_projection, store_features
 from keepsight.training.traca.settings import TracaTraining
 
 REPORT_FILE = "traca.json"
@@ -47,7 +46,7 @@ def train_traca(
     work.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
     unseen, seen = np.split(random.permutation(len(photos)), [_held_out(photos, settings)])
-    taps, store, checkpoint = _raw_features(
+    tap, store, checkpoint = _raw_features(
         photos, Model(folder, device, torch.get_num_threads()), work, settings
     )
 
@@ -68,10 +67,10 @@ def train_traca(
         stage = checkpoint.then("expert", members.tolist(), schedule.epochs, schedule.rate, schedule.seed)
         experts.append(train_autoencoder(base, schedule, store, settings, stage))
 
-    summaries = torch.cat([ContextNetwork.summary(maps) for maps in store.chunks(len(photos))])
+    summaries = torch.cat([ContextNetwork.pool(maps) for maps in store.chunks(len(photos))])
     answers = torch.as_tensor(groups[seen], device=summaries.device)
     context = train_context(summaries[torch.as_tensor(seen)], answers, settings, random)
-    scores = context.scores(summaries[torch.as_tensor(unseen)]).detach().cpu()
+    scores = context(summaries[torch.as_tensor(unseen)]).detach().cpu()
 
     sizes = np.bincount(groups[seen], minlength=settings.experts)
     chosen = scores.argmax(1).numpy()
@@ -86,7 +85,7 @@ def train_traca(
     }
     write_sheet([photos[index] for index in unseen], scores, folder / SHEET_FILE)
     write_text(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
-    weights = TracaWeights(taps, tuple(experts), context).named()
+    weights = TracaNetworks(tap, experts, context).state_dict()
     Checkpoint(folder / WEIGHTS_FILE).save({name: tensor.half() for name, tensor in weights.items()})
 
 
@@ -105,15 +104,15 @@ def _held_out(photos: Sequence[Path], settings: TracaTraining) -> int:
 
 def _raw_features(
     photos: Sequence[Path], model: Model, work: Path, settings: TracaTraining
-) -> tuple[Taps, FeatureStore, Checkpoint]:
+) -> tuple[FeatureProjection, FeatureStore, Checkpoint]:
     backbone = contents_digest(model.folder / "backbone.safetensors")
     shape = settings.stages, settings.channels, settings.side
     checkpoint = Checkpoint(work / "traca").then("taps", photos_digest(photos), backbone, shape)
     if not checkpoint.path.exists():
-        checkpoint.save(name_layers(fit_taps(photos, model, *shape).projections, "tap"))
-    taps = Taps(read_layers(checkpoint.load(model.torch_device), "tap"))
-    store = store_features(photos, model, taps, settings.side, checkpoint.path.with_suffix(".features"))
-    return taps, store, checkpoint
+        checkpoint.save(fit_projection(photos, model, *shape).state_dict(prefix="tap."))
+    tap = FeatureProjection.from_state(substate(checkpoint.load(model.torch_device), "tap"))
+    store = store_features(photos, model, tap, settings.side, checkpoint.path.with_suffix(".features"))
+    return tap, store, checkpoint
 
 
 @torch.no_grad()
@@ -128,9 +127,7 @@ def _groups(
     """d_j: each photograph's expert. Only those `seen` shape the clusters."""
     if settings.grouping == "labels":
         return label_groups(photos, settings.experts)
-    pooled = [
-        adaptive_avg_pool2d(base.codes(maps)[-1], CLUSTERING_GRID) for maps in store.chunks(len(photos))
-    ]
+    pooled = [adaptive_avg_pool2d(base(maps)[-1], CLUSTERING_GRID) for maps in store.chunks(len(photos))]
     points = torch.cat(pooled).flatten(1).cpu().numpy()
     return nearest(points, two_step_centroids(points[seen], settings.experts, random))
 
@@ -142,7 +139,10 @@ def _errors(
     """Mean squared errors of reconstruction, which show whether the experts specialise."""
     table = np.array(
         [
-            [float(each.distance(each.codes(maps), maps, multi_stage=False)) for each in (*experts, base)]
+            [
+                float(each.reconstruction_loss(each(maps), maps, multi_stage=False))
+                for each in (*experts, base)
+            ]
             for maps in store.read(photos).split(1)
         ]
     )
