@@ -27,7 +27,7 @@ def test_a_known_shift_in_each_direction(preset):
     tracker = keepsight.create("traca", preset=preset, tuning_steps=1)
     boxes = [BOX._replace(x=BOX.x + x, y=BOX.y + y) for x, y in [(0, 0), (9, 0), (9, 7), (0, 7), (0, 0)]]
     for result, box in zip(follow(tracker, scene(*boxes), BOX), boxes[1:], strict=True):
-        assert result.box.center == pytest.approx(box.center, abs=2)
+        assert result.box.center == pytest.approx(box.center, abs=1.5)
 
 
 def test_the_paper_preset_cuts_four_crops_of_224_pixels_a_frame():
@@ -46,8 +46,8 @@ def test_the_paper_preset_cuts_four_crops_of_224_pixels_a_frame():
 def test_the_size_follows_unless_it_is_locked(growth):
     boxes = [BOX.scaled(growth**t) for t in range(70)]
     frames = scene(*boxes)
-    last = follow(keepsight.create("traca"), frames, BOX)[-1]
-    assert last.box.width == pytest.approx(boxes[-1].width, rel=0.15)
+    widths = [result.box.width for result in follow(keepsight.create("traca"), frames, BOX)]
+    assert widths == pytest.approx([box.width for box in boxes[1:]], rel=0.08)
     assert follow(keepsight.create("traca", scale_step=1), frames[:30], BOX)[-1].box.size == BOX.size
 
 

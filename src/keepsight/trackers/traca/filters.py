@@ -50,9 +50,14 @@ class FilterBank:
         move = torch.as_tensor(np.exp(-2j * np.pi * turns).astype(np.complex64), device=self._device)
         return estimate_filters(spectra, self.label * move, self._settings.regularisation)
 
-    def responses(self, filters: Tensor, codes: Tensor) -> Tensor:
-        """Eq. 4: one map for each channel of (N, K, S, S) compressed maps."""
-        responses: Tensor = irfft2(filters * windowed_spectra(codes, self._search_window), codes.shape[2:])
+    def responses(self, filters: Tensor, codes: Tensor, shift: tuple[float, float] | None = None) -> Tensor:
+        """Eq. 4: one map for each channel of (N, K, S, S) compressed maps.
+
+        The maps are seen through the search window. If the target is known to lie about `shift` = (x, y)
+        cells from the middle, they are seen through the learning window, centred there.
+        """
+        window = self._search_window if shift is None else self._window(self._settings.learning_window, shift)
+        responses: Tensor = irfft2(filters * windowed_spectra(codes, window), codes.shape[2:])
         return responses
 
     def integrate(self, responses: Tensor) -> Tensor:

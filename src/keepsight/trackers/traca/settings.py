@@ -27,6 +27,7 @@ class TracaSettings:
     validation: float = within(800.0, 0, 1e5)  # lambda_s
     weighted_mean: bool = True  # divide Eq. 9 by the sum of the scores, not by N_c
     peak: Literal["mass", "interpolated"] = "interpolated"
+    refine_peak: bool = True  # after a move of over half a cell, read the peak again with the window on it
     crop_again: bool = False  # learn from a new crop at the new box, not from the one searched
 
     scale_step: float = within(1.035, 1, 2)  # 1 locks the size
@@ -60,6 +61,7 @@ PRESETS = {
         validation=50.0,
         weighted_mean=False,
         peak="mass",
+        refine_peak=False,
         crop_again=True,
         scale_step=1.015,
         scale_by="peak",

@@ -24,6 +24,8 @@ from keepsight.trackers.traca.settings import PRESETS, TracaSettings
 LEAST_PADDING = 1.5  # along the longer side of a thin target
 SMALLEST_SIDE = 4.0  # pixels; scale search shrinks no box below this
 FULL_LIKENESS = 0.8  # the likeness that counts as a confidence of 1
+REFINE_BEYOND = 0.5  # cells; the peak of a shorter move is read only once
+MAX_REFINEMENT = 0.5  # cells; a second reading that is farther away has found another peak
 CORRECTION_RATE = 0.5  # gamma for a box that the user gives
 
 
@@ -113,7 +115,7 @@ class TracaTracker(Tracker[TracaSettings]):
         codes = yield from self._codes(picture, [box.scaled(scale) for scale in scales])
         responses = on_host(bank.integrate(bank.responses(filters, codes if by_peak else codes[:1])))
         places, peaks = zip(*map(self._peak, responses), strict=True)
-        x, y = (place - bank.cells // 2 for place in places[0])  # p, in cells
+        x, y = self._displacement(filters, codes[:1], places[0])
         fresh = [
             bank.estimate(code, (x / scale, y / scale)) for code, scale in zip(codes, scales, strict=True)
         ]
@@ -124,6 +126,21 @@ class TracaTracker(Tracker[TracaSettings]):
         center = np.clip(box.center + cell * (x, y), 0, picture.size)
         response = Heatmap(responses[0], Box.around(region.center - cell / 2, region.size))
         return Sighting(Box.around(center, box.size).scaled(scales[best]), max(peaks), fresh[best], response)
+
+    def _displacement(self, filters: Tensor, code: Tensor, peak: tuple[float, float]) -> tuple[float, float]:
+        """The paper's p: how many cells the target moved, from the response's `peak` on a (1, K, S, S) map.
+
+        The search window is centred on the old position and admits still background. Both pull the peak
+        back, so a long move is read again, through the window that the filters were learned with.
+        """
+        bank, middle = self._bank, self._bank.cells // 2
+        shift = peak[0] - middle, peak[1] - middle
+        if not self.settings.refine_peak or math.hypot(*shift) <= REFINE_BEYOND:
+            return shift
+        refined, _ = self._peak(on_host(bank.integrate(bank.responses(filters, code, shift)))[0])
+        return (
+            (refined[0] - middle, refined[1] - middle) if math.dist(refined, peak) < MAX_REFINEMENT else shift
+        )
 
     def _peak(self, response: NDArray[np.float32]) -> tuple[tuple[float, float], float]:
         """The sub-cell position of a response's maximum, and its height."""
