@@ -29,14 +29,25 @@ def worst_overlap(results):
 def test_the_box_follows_growth_unless_it_is_locked():
     boxes = [Box.around((160, 120), (30 * 2 ** (t / 44),) * 2) for t in range(45)]
     frames = film(boxes)
-    assert follow(keepsight.create("stp"), frames, boxes[0])[-1].box.size == pytest.approx((60, 60), rel=0.2)
+    assert follow(keepsight.create("stp"), frames, boxes[0])[-1].box.size == pytest.approx((60, 60), rel=0.1)
     assert follow(keepsight.create("stp", lock_size=True), frames[:20], boxes[0])[-1].box.size == (30, 30)
 
 
-def test_width_and_height_follow_separately():
+@pytest.fixture(scope="module")
+def widened():
+    """The last size given for a 40 x 40 target that has widened to 62 x 40."""
     boxes = [Box.around((160, 120), (40 + t / 2, 40)) for t in range(45)]
-    width, height = follow(keepsight.create("stp"), film(boxes), boxes[0])[-1].box.size
-    assert width > 48 > 45 > height > 36
+    return follow(keepsight.create("stp"), film(boxes), boxes[0])[-1].box.size
+
+
+def test_width_and_height_follow_separately(widened):
+    assert 54 < widened[0] < 64
+    assert widened[1] == pytest.approx(40, rel=0.1)
+
+
+@pytest.mark.xfail(strict=True, reason="the width is 55.4 for 62, which is 10.6% short")
+def test_the_width_alone_follows_to_a_tenth(widened):
+    assert widened[0] == pytest.approx(62, rel=0.1)
 
 
 def test_a_still_target_in_noise_neither_jitters_nor_creeps():

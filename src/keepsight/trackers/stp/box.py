@@ -13,6 +13,8 @@ ASPECT_RATE = 0.45  # from the parts
 SHAPE_SIZE_RATE = 0.3
 SHAPE_CENTER_RATE = 0.5
 SLACK = 0.15  # the shape is too coarse to tell a smaller relative change
+BLOB_MARGIN = 0.1  # a blob is measured up to this much larger than its true box, if it fills the corners
+MAX_SHAPE_GROWTH = 0.05  # a frame, towards a clear blob that overflows the box
 SURE = (0.3, 0.8)  # the confidences at which the parts have no say in the box, and their full say
 
 
@@ -27,11 +29,13 @@ def fit_box(
         center, growth = center + say * shift, say * np.log(factors)
         growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
     if shape is not None:
-        blob_center, blob_size, trust = shape.fit(center, size)
-        trust *= max(1 - verdict.response, 0)
+        blob_center, blob_size, clarity = shape.fit(center, size)
+        trust, excess = clarity * max(1 - verdict.response, 0), np.log(blob_size / size)
         move = _past((blob_center - center) / size, SLACK / 2)
         center = center + trust * SHAPE_CENTER_RATE * size * move
-        growth += trust * SHAPE_SIZE_RATE * _past(np.log(blob_size / size), SLACK)
+        growth += trust * SHAPE_SIZE_RATE * _past(excess, SLACK)
+        if clarity == 1:  # parts see the still background too, so they report only part of a growth
+            growth = np.maximum(growth, np.minimum(excess - BLOB_MARGIN, MAX_SHAPE_GROWTH))
     return center, np.exp(growth)
 
 
