@@ -64,11 +64,15 @@ def test_a_truncated_model_gets_a_plain_message(video, tmp_path, capsys):
     assert not (tmp_path / "a.csv").exists()
 
 
-def test_each_of_several_targets_gets_the_result_that_it_would_get_alone(video):
-    keyframes = [keepsight.Keyframe(3, red_box(3), 0), keepsight.Keyframe(12, blue_box(12), 1)]
-    together = list(keepsight.track(video, keyframes=keyframes))
-    for keyframe in keyframes:
-        assert together[keyframe.id :: 2] == list(keepsight.track(video, keyframes=[keyframe]))
+def test_track_follows_several_targets_as_a_multitracker_does(video):
+    boxes, targets, expected = [red_box(0), blue_box(0)], keepsight.MultiTracker(), []
+    for frame in keepsight.open_video(video).frames():
+        expected += targets.update(frame.picture, frame.time).values()
+        for box in boxes if frame.index == 0 else ():
+            targets.add(frame.picture, box)
+    found = list(keepsight.track(video, boxes))[2:]
+    assert [keepsight.Result(r.box, r.confidence, r.present) for r in found] == expected
+    assert iou([r.box for r in found], [(red_box, blue_box)[r.id](r.frame) for r in found]).min() > 0.6
 
 
 def test_the_opencv_adapter_on_bgr_equals_a_tracker_on_rgb(video):
