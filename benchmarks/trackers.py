@@ -17,12 +17,12 @@ from PIL import Image
 
 import keepsight
 from keepsight.evaluation import Peer
-from keepsight.evaluation.running import limited_threads
 from keepsight.features.model import Model
 from keepsight.geometry import Box
 from keepsight.trackers import TRACKER_NAMES
 from keepsight.trackers.base import update_all
 from keepsight.trackers.hybrid.window import CROP
+from keepsight.trackers.threads import limited_threads
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import scenes

@@ -109,6 +109,25 @@ class ColorTracker(Tracker):
         return Result(self._box, 0.9, True)
 
 
+class SociableTracker(ColorTracker):
+    """Drifts by an amount that depends on all that it has been given: frames, times, paths and company."""
+
+    def _set_path(self, path):
+        self._box = self._box._replace(y=self._box.y + sum(time + box.x / 99 for time, box in path) / 9)
+
+    def _follow(self, picture):
+        yield from ()
+        self._box = self._box._replace(x=self._box.x + number_in(picture.rgb()) % 3 + self._elapsed)
+        return Result(self._box, 0.6 + self._box.x % 0.3, True)
+
+    @classmethod
+    def _follow_together(cls, views, pool):
+        crowd = sum(tracker._box.x * place for place, (tracker, _) in enumerate(views, 1))
+        for tracker, _ in views[: len(views) if views[1:] else 0]:
+            tracker._box = tracker._box._replace(y=tracker._box.y + crowd % 0.5)
+        return super()._follow_together(views, pool)
+
+
 class StallingTracker(ColorTracker):
     """The first of these to reach frame 5 writes its process's id to `marker`, and waits to be killed."""
 

@@ -9,7 +9,7 @@ def command_line(*words, setup=""):
     """`setup` is Python that runs first."""
     script = (
         f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import footage\n"
-        "from keepsight.tracking import multi; multi.create = lambda *_, **__: footage.ColorTracker()\n"
+        "from keepsight.tracking import spec; spec.create = lambda *_, **__: footage.ColorTracker()\n"
         f"from keepsight.cli.main import main; {setup}\nsys.exit(main())"
     )
     return [sys.executable, "-B", "-c", script, *map(str, words)]

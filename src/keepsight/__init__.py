@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from keepsight.result import TrackResult as TrackResult
     from keepsight.trackers import create as create
     from keepsight.trackers.base import Tracker as Tracker
-    from keepsight.tracking.merge import doubtful_spans as doubtful_spans
     from keepsight.tracking.multi import MultiTracker as MultiTracker
     from keepsight.tracking.opencv import OpenCVTracker as OpenCVTracker
+    from keepsight.tracking.review import doubtful_spans as doubtful_spans
     from keepsight.video import open_source as open_source
     from keepsight.video import open_video as open_video
 
@@ -36,7 +36,7 @@ _HOMES = {
     "Tracker": "trackers.base",
     "batch": "jobs.batch",
     "create": "trackers",
-    "doubtful_spans": "tracking.merge",
+    "doubtful_spans": "tracking.review",
     "export": "outputs.exports",
     "open_source": "video",
     "open_video": "video",

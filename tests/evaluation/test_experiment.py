@@ -50,7 +50,7 @@ def counted(calls, key="1", fail_at=None):
             raise KeyboardInterrupt
         return toy.Exact()
 
-    return TrackerSpec("t", make, key, portable=False)
+    return TrackerSpec("t", make, key)
 
 
 @pytest.mark.parametrize("file", LAYOUTS)
@@ -113,7 +113,7 @@ def test_the_key_follows_settings_weights_and_source(tmp_path, monkeypatch):
     def create(name, model=None, device="cpu", **settings):
         return SimpleNamespace(settings=settings, model=Model(model, device))
 
-    monkeypatch.setattr(specs, "create", create)
+    monkeypatch.setattr("keepsight.tracking.spec.create", create)
     package = shutil.copytree(EMBEDDED.parent, tmp_path / "package")
     monkeypatch.setattr(specs, "_PACKAGE", package)
     keys = [tracker_spec("hybrid").key]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from keepsight.cli.main import main
 from keepsight.evaluation import TrackerSpec, evaluate, evaluate_all, load, score, write_report
-from keepsight.tracking import multi
+from keepsight.tracking import calls
 
 
 def mot(root, frames=12, extra=()):
@@ -44,9 +44,9 @@ def test_a_bad_row_is_named(tmp_path, row, problem):
 
 
 def test_our_trackers_are_updated_together(tmp_path, monkeypatch):
-    sizes, update_all = [], multi.update_all
+    sizes, update_all = [], calls.update_all
     monkeypatch.setattr(
-        multi, "update_all", lambda t, *a, **k: sizes.append(len(t)) or update_all(t, *a, **k)
+        calls, "update_all", lambda t, *a, **k: sizes.append(len(t)) or update_all(t, *a, **k)
     )
     found = evaluate(ColorTracker, mot(tmp_path))
     assert sizes == [1] * 3 + [2] * 5 + [1] * 3

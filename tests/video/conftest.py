@@ -2,7 +2,7 @@ import pytest
 from footage import ColorTracker, make_video
 
 from keepsight.cli.main import main
-from keepsight.tracking import multi
+from keepsight.tracking import spec
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def clip(tmp_path_factory):
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
     """Runs `keepsight` with the exact tracker, in an empty folder. Returns status, output and messages."""
-    monkeypatch.setattr(multi, "create", lambda name, **options: ColorTracker())
+    monkeypatch.setattr(spec, "create", lambda name, **options: ColorTracker())
     monkeypatch.chdir(tmp_path)
 
     def run(*words):

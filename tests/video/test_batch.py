@@ -165,7 +165,7 @@ def test_the_workers_end_with_the_batch_and_leave_no_draft(clip, tmp_path, name)
     setup = (
         "import functools, pathlib, keepsight.jobs.batch as module\n"
         f"stalling = functools.partial(footage.StallingTracker, pathlib.Path({str(marker)!r}))\n"
-        "module.tracker_maker = lambda *_, **__: stalling"
+        "module.TrackerSpec.of = lambda *_, **__: module.TrackerSpec('stalling', stalling)"
     )
     batch = psutil.Popen(command_line("batch", tmp_path / "jobs.csv", "--workers", 2, setup=setup))
     with ExitStack() as cleanup:

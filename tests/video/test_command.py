@@ -21,7 +21,7 @@ def rows_of(text):
     return list(csv.DictReader(text.splitlines()))
 
 
-def test_rows_go_to_standard_output_and_one_line_to_standard_error(command, clip):
+def test_rows_go_to_standard_output_and_the_summary_to_standard_error(command, clip):
     status, output, messages = command(
         "track", clip, "--box", BOX, "--box", "130,64,14,18", "--label", "a", "--label", "b"
     )
@@ -31,6 +31,8 @@ def test_rows_go_to_standard_output_and_one_line_to_standard_error(command, clip
     ]
     assert [float(row["x"]) for row in rows[-2:]] == pytest.approx([red_box(39).x, blue_box(39).x], abs=1)
     assert status == 0
+    doubt, messages = messages.split("\n", 1)
+    assert doubt == "review target 0, frames 8-12"
     assert messages.startswith("tracked 2 targets in 40 frames (5 lost) in ")
     assert messages.endswith("; wrote standard output\n") and messages.count("\n") == 1
 

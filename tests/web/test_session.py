@@ -14,40 +14,45 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import SIZE, ColorTracker, blue_box, decoded, number_in, picture, red_box
+from footage import SIZE, ColorTracker, SociableTracker, blue_box, decoded, number_in, picture, red_box
 from PIL import Image
 
 import keepsight
 from keepsight.cli.main import main
 from keepsight.web import keyfile, pictures
-from keepsight.web.choice import Choice
 from keepsight.web.errors import explained
 from keepsight.web.exporter import OUTPUTS
+from keepsight.web.presets import starting_spec
 from keepsight.web.session import Session
 from keepsight.web.tracks import Tracks
+
+
+class Noted(ColorTracker):
+    presets = {"default": None}  # noqa: RUF012
+    notes = None  # the current `Trackers`; it is on the class so that a tracker pickles
+
+    def _follow(self, still):
+        assert self.notes.allowed.acquire(timeout=30)
+        if self.notes.error:
+            raise self.notes.error
+        self.notes.frames.append(number_in(still.rgb()))
+        return super()._follow(still)
+
+
+class Sociable(Noted, SociableTracker):
+    pass
 
 
 class Trackers:
     """Stands in for `create`. It notes each frame that is tracked, and can hold the tracking or break it."""
 
     def __init__(self):
-        self.frames, self.names, self.error = [], [], None
+        self.frames, self.names, self.error, self.kind = [], [], None, Noted
         self.allowed = threading.Semaphore(10**6)
 
     def __call__(self, name, **_):
         self.names.append(name)
-        tracker = ColorTracker()
-        tracker.presets, follow = {"default": None}, tracker._follow
-
-        def noted(still):
-            assert self.allowed.acquire(timeout=30)
-            if self.error:
-                raise self.error
-            self.frames.append(number_in(still.rgb()))
-            return follow(still)
-
-        tracker._follow = noted
-        return tracker
+        return self.kind()
 
     def allow_only(self, steps):
         self.allowed = threading.Semaphore(steps)
@@ -59,8 +64,8 @@ class Trackers:
 @pytest.fixture
 def trackers(monkeypatch):
     trackers = Trackers()
-    monkeypatch.setattr("keepsight.web.choice.create", trackers)
-    monkeypatch.setattr("keepsight.tracking.multi.create", trackers)
+    monkeypatch.setattr("keepsight.tracking.spec.create", trackers)
+    monkeypatch.setattr(Noted, "notes", trackers)
     return trackers
 
 
@@ -123,7 +128,7 @@ def test_only_the_neighbouring_spans_are_tracked_again(start, trackers, clip):
     trackers.frames.clear()
     place(session, 20, red_box(20).scaled(1.5))
     settled(session)
-    assert sorted(trackers.frames) == sorted(2 * [*range(11, 20), *range(21, 30)])
+    assert sorted(trackers.frames) == [*range(10, 20), *range(21, 31)]  # from that box to the next ones
     (changed,) = session.report(before["revision"])["targets"]
     assert (changed["changes"]["first"], len(rows(changed))) == (11, 19)
 
@@ -132,6 +137,35 @@ def test_only_the_neighbouring_spans_are_tracked_again(start, trackers, clip):
     session.act("rename", {"id": 0, "label": "red"})
     assert np.array_equal(rows(settled(session)["targets"][0]), rows(before["targets"][0]))
     assert not trackers.frames
+
+
+def test_an_edit_tracks_its_company_again_from_the_checkpoint_before_it(start, trackers, clip):
+    trackers.kind = Sociable
+    session = start(clip)
+    place(session, 0, red_box(0))
+    place(session, 0, blue_box(0), None)
+    settled(session)
+    trackers.frames.clear()
+    place(session, 35, red_box(35))
+    report = settled(session)
+    assert sorted(trackers.frames) == sorted([*range(35), *2 * list(range(33, 60))])  # back; on from 32
+    expected = list(keepsight.track(clip, keyframes=session.keyframe_path))
+    for target in report["targets"]:
+        boxes = [result.box for result in expected if result.id == target["id"]]
+        assert np.array_equal(rows(target)[:, :4], np.float32(boxes))
+    listed = [(target["id"], *span) for target in report["targets"] for span in target["doubtful"]]
+    assert listed == keepsight.doubtful_spans(expected)
+
+
+def test_a_span_whose_track_ends_on_something_else_is_doubtful_until_that_is_undone(start, trackers, clip):
+    session = start(clip)
+    place(session, 30, red_box(30))
+    place(session, 59, red_box(59))
+    assert settled(session)["targets"][0]["doubtful"] == [(40, 45)]
+    place(session, 59, blue_box(59))
+    assert settled(session)["targets"][0]["doubtful"] == [(31, 58)]
+    session.act("undo", {})
+    assert session.report()["targets"][0]["doubtful"] == [(40, 45)]
 
 
 def test_results_come_while_it_tracks_and_it_can_stop(start, trackers, clip):
@@ -150,8 +184,10 @@ def test_results_come_while_it_tracks_and_it_can_stop(start, trackers, clip):
     assert trackers.frames == list(range(1, 60))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_edits_in_quick_succession_end_as_the_library_would(start, clip, seed):
+@pytest.mark.parametrize("seed", range(6))
+def test_edits_in_quick_succession_end_as_the_library_would(start, trackers, clip, seed, monkeypatch):
+    trackers.kind = Sociable
+    monkeypatch.setattr("keepsight.web.sweep_job.LEAST_INTERVAL", 3)
     session, random = start(clip), np.random.default_rng(seed)
     for frame, target, kind in random.integers(0, (40, 3, 8), (30, 3)).tolist():
         with suppress(ValueError):  # such as nothing to undo
@@ -161,7 +197,7 @@ def test_edits_in_quick_succession_end_as_the_library_would(start, clip, seed):
                 mark_absent(session, frame, frame + 5, target)
         if kind > 4:
             place(session, frame, [red_box, blue_box][target % 2](frame), target)
-        time.sleep(random.random() / 100)
+        settled(session) if seed % 2 else time.sleep(random.random() / 100)
     place(session, 5, red_box(5))
     ours = exported(session, "csv")
     keepsight.export(
@@ -234,7 +270,7 @@ def test_a_failing_tracker_is_reported_and_can_be_tried_again(start, trackers, c
 
 
 def test_choosing_a_tracker_tracks_again_with_it(start, trackers, clip):
-    session = start(clip, choice=Choice(preset="fast", settings=(("redetect", False), ("sizes", [1, 2]))))
+    session = start(clip, spec=starting_spec(preset="fast", redetect=False, sizes=[1, 2]))
     place(session, 0, red_box(0))
     settled(session)
     session.act("choose", {"tracker": "stp"})

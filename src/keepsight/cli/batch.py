@@ -49,6 +49,8 @@ def run(arguments: argparse.Namespace) -> int:
             if report.summary:
                 count.update(frames=report.summary.frames, lost=report.summary.lost)
                 count.update(left_out=report.summary.written.left_out)
+                for doubt in report.summary.doubts:
+                    tqdm.write(f"{report.output}: {doubt.text()}", sys.stderr)
             if report.error:
                 place = f"{arguments.jobs} line {report.line}: "
                 reason = " ".join(str(report.error).removeprefix(place).splitlines()) or repr(report.error)

@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     from keepsight.jobs.plan import Request
     from keepsight.outputs.kinds import OVERLAY, PLOT, choose_format
     from keepsight.outputs.writing import Destination
-    from keepsight.tracking.multi import tracker_maker
+    from keepsight.tracking.spec import TrackerSpec
 
     output = None if arguments.output == "-" else arguments.output
     drawn = (OVERLAY, arguments.render), (PLOT, arguments.plot)
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.end,
             arguments.smooth,
         ),
-        tracker_maker(arguments.tracker, **tracker_options(arguments)),
+        TrackerSpec.of(arguments.tracker, **tracker_options(arguments)),
         [
             Destination(choose_format(arguments.format, output), output),
             *(Destination(kind, path) for kind, path in drawn if path is not None),
@@ -90,18 +90,18 @@ def run(arguments: argparse.Namespace) -> None:
         )
     except KeyboardInterrupt:  # the usual way to end a camera's run
         if summary.frames:
-            _report(summary, arguments.keyframes is not None)
+            _report(summary)
         raise
     except (OSError, ValueError) as error:
         if summary.written.places:
             error.add_note(f"the first {summary.frames} frames are in {', '.join(summary.written.places)}")
         raise
-    _report(summary, arguments.keyframes is not None)
+    _report(summary)
 
 
-def _report(summary: "Summary", with_doubts: bool) -> None:
-    for doubt in summary.doubts if with_doubts else ():
-        print(f"review target {doubt.id}, frames {doubt.first}-{doubt.last}", file=sys.stderr)
+def _report(summary: "Summary") -> None:
+    for doubt in summary.doubts:
+        print(doubt.text(), file=sys.stderr)
     targets = f"{summary.targets} targets in " if summary.targets > 1 else ""
     dropped = f", {summary.dropped} dropped" if summary.dropped else ""
     places = ", ".join(summary.written.places) or "nothing"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from keepsight.cli.video_options import add_rate_option
 from keepsight.extras import require
-from keepsight.options import add_tracker_options
+from keepsight.options import add_tracker_options, tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,18 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     for module in "flask", "waitress":
         require(module, "ui", "keepsight ui")
-    from keepsight.web.choice import Choice, starting_preset
+    from keepsight.web.presets import starting_spec
     from keepsight.web.server import Server
     from keepsight.web.session import Session
 
-    choice = Choice(
-        arguments.tracker,
-        arguments.preset or starting_preset(arguments.tracker),
-        tuple(arguments.set),
-        arguments.model and Path(arguments.model),
-        arguments.device,
-    )
-    with closing(Session(arguments.video, arguments.keyframes, choice, arguments.fps)) as session:
+    spec = starting_spec(arguments.tracker, **tracker_options(arguments))
+    with closing(Session(arguments.video, arguments.keyframes, spec, arguments.fps)) as session:
         server = Server(session, arguments.port)
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a background job
         print(server.link, flush=True)

@@ -10,7 +10,8 @@ from keepsight.evaluation.report import write_report
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.running import run_sequence
 from keepsight.evaluation.sequence import Dataset, Sequence
-from keepsight.evaluation.specs import TrackerSpec, tracker_spec
+from keepsight.evaluation.specs import tracker_spec
+from keepsight.tracking.spec import TrackerSpec
 
 # Other names for the same things
 Entry = TrackerSpec

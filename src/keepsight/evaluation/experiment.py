@@ -12,10 +12,11 @@ from keepsight.evaluation.run import PARALLEL, Run
 from keepsight.evaluation.running import Repetition, run_in_turn
 from keepsight.evaluation.scores import PROTOCOLS
 from keepsight.evaluation.sequence import Dataset, Sequence
-from keepsight.evaluation.specs import TrackerSpec, as_spec
+from keepsight.evaluation.specs import as_spec
 from keepsight.files import AnyPath, resolve
 from keepsight.formats.benchmark import FAILURE, START
 from keepsight.parallel import core_count, run_jobs
+from keepsight.tracking.spec import TrackerSpec
 
 MOST_REPETITIONS = 999  # result files number them with three digits
 

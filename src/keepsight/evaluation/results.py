@@ -11,9 +11,9 @@ from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import REUSED, Run
 from keepsight.evaluation.running import Repetition
 from keepsight.evaluation.sequence import Dataset, Sequence
-from keepsight.evaluation.specs import TrackerSpec
 from keepsight.files import OutputFolder, write_text
 from keepsight.formats.benchmark import read_regions, read_rows, regions_text, values_text
+from keepsight.tracking.spec import TrackerSpec
 
 _EXPERIMENTS = {"resets": "baseline", "long-term": "longterm", "one-pass": "unsupervised"}  # VOT's names
 _ONE_BASED = "otb", "uav123"

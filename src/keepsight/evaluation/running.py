@@ -1,16 +1,13 @@
 """Drives trackers through a sequence, and times them."""
 
 import math
-import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from keepsight.evaluation.regions import overlap, start_box
 from keepsight.evaluation.run import IN_TURN, Run
@@ -18,6 +15,7 @@ from keepsight.evaluation.sequence import Frames, Sequence
 from keepsight.formats.benchmark import DECIMALS, FAILURE, NOWHERE, SKIPPED, START, Region
 from keepsight.geometry import Box
 from keepsight.trackers.base import Tracker
+from keepsight.trackers.threads import limited_threads
 from keepsight.tracking.multi import MultiTracker
 
 RESTART_DELAY = 5  # frames from a failure to the next start
@@ -105,21 +103,6 @@ def run_in_turn(
             if not drivers:
                 break
     return {**errors, **{name: driver.runs() for name, driver in drivers.items()}}
-
-
-@contextmanager
-def limited_threads(count: int) -> Iterator[None]:
-    """Hold BLAS, OpenMP, PyTorch and OpenCV to `count` threads, and put their limits back afterwards."""
-    with ExitStack() as restore:
-        for module, getter, setter in (
-            ("torch", "get_num_threads", "set_num_threads"),
-            ("cv2", "getNumThreads", "setNumThreads"),
-        ):
-            if library := sys.modules.get(module):
-                restore.callback(getattr(library, setter), getattr(library, getter)())
-                getattr(library, setter)(count)
-        with threadpool_limits(count):
-            yield
 
 
 Times = tuple[float, float]  # seconds on the clock, and of the processor

@@ -1,8 +1,7 @@
-"""A tracker as an experiment sees it: a name, a way to make one, and what its results depend on."""
+"""Specs for the trackers that an experiment can name, with keys that say what their results depend on."""
 
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -13,37 +12,19 @@ import numpy as np
 import keepsight
 from keepsight.evaluation.baselines import BASELINE_NAMES, Baseline
 from keepsight.files import AnyPath, contents_digest, resolve
-from keepsight.trackers import TRACKER_NAMES, create
+from keepsight.trackers import TRACKER_NAMES
+from keepsight.tracking.spec import TrackerSpec
 
 _PACKAGE = Path(keepsight.__file__).parent
-_HARNESS = "evaluation/running.py", "evaluation/regions.py", "geometry.py", "tracking/multi.py"
+_HARNESS = (
+    "evaluation/running.py",
+    "evaluation/regions.py",
+    "geometry.py",
+    "tracking/multi.py",
+    "tracking/calls.py",
+)
 _BASELINES = "evaluation/baselines.py", "evaluation/nanotrack.py"
 _TRACKING = "features/**/*.py", "trackers/**/*.py", "result.py", "assignment.py"
-
-
-@dataclass(frozen=True)
-class TrackerSpec:
-    """How to make one tracker, in this process or another.
-
-    Attributes:
-        name: Its label in tables and plots.
-        make: Gives a new object with `init(frame, box)` and `update(frame)`.
-        key: Text that changes whenever its results could. Without one, stored results are never reused.
-        threads: How many it may use.
-        portable: Whether `make` can be sent to another process.
-        rebuild: Gives the spec again, from the code and weights that are on the machine at that time.
-    """
-
-    name: str
-    make: Callable[[], Any]
-    key: str | None = None
-    threads: int = 1
-    portable: bool = True
-    rebuild: "Callable[[], TrackerSpec] | None" = None
-
-    def is_current(self) -> bool:
-        """Whether `key` describes the code and weights that are on this machine now."""
-        return self.rebuild is None or self.rebuild().key == self.key
 
 
 def tracker_spec(
@@ -81,15 +62,14 @@ def as_spec(tracker: Any, name: str | None = None) -> TrackerSpec:
         return replace(tracker, name=name or tracker.name)
     if isinstance(tracker, str):
         return tracker_spec(tracker, label=name)
-    maker = getattr(tracker, "func", tracker)
-    name = name or str(getattr(maker, "name", None) or getattr(maker, "__name__", type(tracker).__name__))
     if not isinstance(tracker, type) and hasattr(tracker, "init") and hasattr(tracker, "update"):
-        return TrackerSpec(name, lambda: tracker, portable=False)
+        return TrackerSpec(name or str(getattr(tracker, "name", type(tracker).__name__)), lambda: tracker)
     if not callable(tracker):
         raise ValueError(
             f"{tracker!r:.80} is not a tracker; expected a name or an object with init and update"
         )
-    return TrackerSpec(name, tracker, portable=_importable(maker))
+    spec = TrackerSpec.of(tracker)
+    return replace(spec, name=name or spec.name)
 
 
 def _builtin(label: str, /, **options: Any) -> TrackerSpec:
@@ -98,11 +78,13 @@ def _builtin(label: str, /, **options: Any) -> TrackerSpec:
         options["preset"] = preset
     if options.get("model") is not None:
         options["model"] = resolve(options["model"])
-    make = partial(create, name, **options)
-    tracker = make()
+    spec = TrackerSpec.of(name, **options)
+    tracker = spec()
     model, source = tracker.model, _source_digest(*_HARNESS, *_TRACKING)
     key = name, tracker.settings, model.device, model.threads, model.digest(), source, np.__version__
-    return TrackerSpec(label, make, repr(key), model.threads, rebuild=partial(_builtin, name, **options))
+    return replace(
+        spec, name=label, key=repr(key), threads=model.threads, rebuild=partial(_builtin, name, **options)
+    )
 
 
 def _baseline(name: str, nano: AnyPath | None, /, threads: int = 1, **options: Any) -> TrackerSpec:
@@ -130,11 +112,6 @@ def _imported(name: str, options: dict[str, Any]) -> TrackerSpec:
     if isinstance(maker, type) and not (hasattr(maker, "init") and hasattr(maker, "update")):
         raise ValueError(f"{name} is not a tracker; expected methods init(frame, box) and update(frame)")
     return as_spec(partial(maker, **options) if options else maker, attribute)
-
-
-def _importable(maker: Any) -> bool:
-    """Whether a new process finds it by name; one from a script or a notebook stays in this process."""
-    return getattr(maker, "__module__", None) != "__main__" and "<" not in getattr(maker, "__qualname__", "")
 
 
 def _source_digest(*patterns: str) -> str:

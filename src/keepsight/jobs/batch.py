@@ -14,7 +14,8 @@ from keepsight.jobs.plan import Request
 from keepsight.jobs.records import Provenance, Record
 from keepsight.parallel import run_jobs
 from keepsight.trackers import DEFAULT_TRACKER
-from keepsight.tracking.multi import NewTracker, tracker_maker
+from keepsight.trackers.base import Tracker
+from keepsight.tracking.spec import AnyTracker, TrackerSpec
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def batch(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
-    tracker: str | NewTracker = DEFAULT_TRACKER,
+    tracker: AnyTracker = DEFAULT_TRACKER,
     **options: Any,
 ) -> Generator[JobReport, None, None]:
     """Track each row of a list of jobs. A bad row costs no other, and a second run skips what is done.
@@ -66,8 +67,8 @@ def batch(
     """
     if options.get("model"):
         options["model"] = resolve(options["model"])  # workers have their own working directories
-    common = Job("", Request(smooth=smooth), tracker_maker(tracker, **options), (), fps)
-    run = partial(_run_once, resolve(folder), _identity(tracker, options), overwrite)
+    common = Job("", Request(smooth=smooth), TrackerSpec.of(tracker, **options), (), fps)
+    run = partial(_run_once, resolve(folder), _identity(common.tracker, isinstance(tracker, str)), overwrite)
     rows = read_jobs(expand(jobs), resolve(folder), common, format)
     yield from (JobReport(line, None, error=row) for line, row in rows.items() if not isinstance(row, Job))
     todo = [(line, row) for line, row in rows.items() if isinstance(row, Job)]
@@ -78,12 +79,12 @@ def batch(
             yield JobReport(line, Path(job.destinations[0].path or ""), outcome.value, outcome.error)
 
 
-def _identity(tracker: str | NewTracker, options: dict[str, Any]) -> str:
+def _identity(spec: TrackerSpec, is_builtin: bool) -> str:
     """Changes with the tracker, its settings or its weights, but not with where the weights are kept."""
-    made = tracker_maker(tracker, **options)()
-    others = sorted((name, repr(value)) for name, value in options.items() if name != "model")
-    custom = None if isinstance(tracker, str) else others
-    return repr((type(made).__qualname__, made.settings, made.model.digest(), custom))
+    made = spec()
+    others = sorted((name, repr(value)) for name, value in spec.options.items() if name != "model")
+    ours = (made.settings, made.model.digest()) if isinstance(made, Tracker) else ()
+    return repr((type(made).__qualname__, *ours, None if is_builtin else others))
 
 
 def _run_once(folder: Path, tracker: str, overwrite: bool, row: tuple[int, Job]) -> Summary | None:

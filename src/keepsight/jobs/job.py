@@ -9,8 +9,8 @@ from keepsight.files import Output
 from keepsight.jobs.plan import Plan, Request
 from keepsight.jobs.progress import Progress
 from keepsight.outputs.writing import Destination, Outputs, Written
-from keepsight.tracking.merge import Doubt, Review
-from keepsight.tracking.multi import NewTracker
+from keepsight.tracking.review import Doubt, Review
+from keepsight.tracking.spec import TrackerSpec
 from keepsight.video import DEFAULT_TIMEOUT, open_source
 from keepsight.video.tracked import TrackedFrame
 
@@ -21,7 +21,7 @@ class Job:
 
     video: str
     request: Request
-    new_tracker: NewTracker
+    tracker: TrackerSpec
     destinations: Sequence[Destination]
     fps: float | None = None
     timeout: float = DEFAULT_TIMEOUT
@@ -69,7 +69,7 @@ def run_job(
         ValueError: The job is wrong, or an output cannot be written without losing something.
     """
     began = time.perf_counter()
-    job.new_tracker()  # bad options are refused, and slow imports done, before a camera starts
+    job.tracker()  # bad options are refused, and slow imports done, before a camera starts
     with ExitStack() as stack:
         source = stack.enter_context(open_source(job.video, fps=job.fps, timeout=job.timeout))
         inputs = ["/dev/stdin" if name == "-" else name for name in (job.video, *job.request.inputs)]
@@ -80,7 +80,7 @@ def run_job(
         for kind, _ in job.destinations:
             if kind.one_target and summary.targets > 1:
                 raise ValueError(f"the {kind.title} holds one target, not {summary.targets}; choose another")
-        bar = stack.enter_context(closing(Progress(plan, progress)))
+        bar = stack.enter_context(closing(Progress(plan.schedule, progress)))
 
         def count(frame: TrackedFrame) -> None:
             for result in frame.results:
@@ -88,11 +88,8 @@ def run_job(
             summary.frames += 1
             summary.lost += not all(result.present for result in frame.results)
             summary.dropped, summary.seconds = source.dropped, time.perf_counter() - began
-            bar.step()
 
         pictures = any(kind.pictures for kind, _ in job.destinations)
-        frames = plan.frames(
-            job.new_tracker, pictures=pictures, insights=job.insight, on_backward_step=bar.step
-        )
+        frames = plan.frames(job.tracker, pictures=pictures, insights=job.insight, on_step=bar.step)
         outputs.write(stack.enter_context(closing(frames)), count)
         before_publishing(outputs.outputs)

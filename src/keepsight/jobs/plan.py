@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from keepsight.files import AnyPath
@@ -12,9 +13,9 @@ from keepsight.formats.typed import Moment, parse_box, parse_moment
 from keepsight.geometry import BOX_FORM, checked_box
 from keepsight.result import Keyframe
 from keepsight.tracking.keyframes import checked_keyframes
-from keepsight.tracking.multi import NewTracker
 from keepsight.tracking.smoothing import WIDEST_RADIUS, smoothed
-from keepsight.tracking.sweep import track_frames
+from keepsight.tracking.spec import TrackerSpec
+from keepsight.tracking.sweep import Schedule
 from keepsight.video.source import Source, Video
 from keepsight.video.tracked import TrackedFrame
 
@@ -79,25 +80,21 @@ class Plan:
             raise ValueError(f"there is nothing to track; expected a box ({BOX_FORM}), or keyframes with one")
         return cls(source, checked_keyframes(given, source), first, stop, int(smooth))
 
+    @cached_property
+    def schedule(self) -> Schedule:
+        """The sweeps that it takes."""
+        return Schedule.of(self.source, self.keyframes, self.start, self.stop)
+
     def frames(
         self,
-        new_tracker: NewTracker,
+        spec: TrackerSpec,
         *,
         pictures: bool = False,
         insights: bool = False,
-        on_backward_step: Callable[[], object] = lambda: None,
+        on_step: Callable[[], object] = lambda: None,
     ) -> Generator[TrackedFrame, None, None]:
-        """Track, and give each frame's results in order; with its picture and insights if they are wanted."""
-        options = {"pictures": pictures, "insights": insights}
-        tracked = track_frames(
-            self.source,
-            self.keyframes,
-            new_tracker,
-            self.start,
-            self.stop,
-            **options,
-            on_backward_step=on_backward_step,
-        )
+        """Track, and give each frame's results in order. The arguments are those of `Schedule.frames`."""
+        tracked = self.schedule.frames(spec, pictures=pictures, insights=insights, on_step=on_step)
         with closing(tracked):
             reached = -1
             for frame in smoothed(tracked, self.smooth) if self.smooth else tracked:

@@ -3,21 +3,18 @@
 import sys
 from typing import Any
 
-from keepsight.jobs.plan import Plan
-from keepsight.tracking.spans import overlapping, spans
-from keepsight.tracking.sweep import ENDLESS
-from keepsight.video.source import Video
+from keepsight.tracking.sweep import Schedule
 
 
 class Progress:
     """A step is one frame in one direction."""
 
-    def __init__(self, plan: Plan, wanted: bool) -> None:
+    def __init__(self, schedule: Schedule, wanted: bool) -> None:
         self._bar: Any = None
         if wanted and sys.stderr.isatty():
             from tqdm import tqdm
 
-            self._bar = tqdm(total=_steps(plan), unit="frame", leave=False, dynamic_ncols=True)
+            self._bar = tqdm(total=schedule.steps, unit="frame", leave=False, dynamic_ncols=True)
 
     def step(self) -> None:
         if self._bar is not None:
@@ -26,13 +23,3 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-
-
-def _steps(plan: Plan) -> int | None:
-    stop = min(plan.stop or ENDLESS, plan.source.expected_count or ENDLESS)
-    if stop == ENDLESS:
-        return None
-    backward = [span for span in spans(plan.keyframes, stop, plan.start) if span.after]
-    groups = overlapping(backward) if isinstance(plan.source, Video) else []
-    rewound = sum(max(span.stop for span in group) + 1 - max(group[0].start, plan.start) for group in groups)
-    return stop - plan.start + rewound

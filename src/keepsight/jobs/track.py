@@ -9,7 +9,7 @@ from keepsight.formats.typed import Moment
 from keepsight.jobs.plan import AnyBox, Plan, Request
 from keepsight.result import Keyframe, TrackResult
 from keepsight.trackers import DEFAULT_TRACKER
-from keepsight.tracking.multi import NewTracker, tracker_maker
+from keepsight.tracking.spec import AnyTracker, TrackerSpec
 from keepsight.video import DEFAULT_TIMEOUT, AnySource, open_source
 
 
@@ -26,7 +26,7 @@ def track(
     fps: float | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     color: str = "rgb",
-    tracker: str | NewTracker = DEFAULT_TRACKER,
+    tracker: AnyTracker = DEFAULT_TRACKER,
     **options: Any,
 ) -> Generator[TrackResult, None, None]:
     """Follow one or several objects through a video.
@@ -53,8 +53,8 @@ def track(
     Raises:
         ValueError: An argument is wrong or does not fit the video. This is raised by the call itself.
     """
-    new_tracker = tracker_maker(tracker, **options)
-    new_tracker()
+    spec = TrackerSpec.of(tracker, **options)
+    spec()
     with ExitStack() as opened:
         source = opened.enter_context(open_source(video, fps=fps, color=color, timeout=timeout))
         labels = [label] if isinstance(label, str) else label
@@ -62,7 +62,7 @@ def track(
         opened.pop_all()
 
     def results() -> Generator[TrackResult, None, None]:
-        with source, closing(plan.frames(new_tracker)) as frames:
+        with source, closing(plan.frames(spec)) as frames:
             for frame in frames:
                 yield from frame.results
 

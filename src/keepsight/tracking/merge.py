@@ -1,18 +1,22 @@
-"""Joining a span's forward and backward tracks, and finding what a person should check."""
+"""Joining a span's forward and backward tracks."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from keepsight.geometry import Box, iou
-from keepsight.result import NO_BOX, Insight, Result, TrackResult
+from keepsight.result import NO_BOX, Insight, Result
 
-AGREEMENT = 0.2  # IoU from which two tracks are on the same object
+AGREEMENT = 0.2  # IoU from which two boxes are on the same object
 DRIFT = 0.01  # uncertainty that even a wholly confident frame adds
 DOUBTFUL = 0.5  # confidence under which a frame is listed for review
-JOINING_GAP = 5  # frames; doubtful stretches that are closer are listed as one
+MISSED_CONFIDENCE = 0.49  # at most, in a span where a track ends far from its keyframe
 ABSENT = Result(NO_BOX, 0.0, False)
+
+# Estimates as a (frames, 7) array: x, y, width, height, then these. A row of zeros is no estimate.
+CONFIDENCE, PRESENT, UNCERTAINTY, COLUMNS = 4, 5, 6, 7
+Table = NDArray[np.float64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,65 +28,54 @@ class Estimate:
     insight: Insight | None = None
 
     def followed_by(self, result: Result, insight: Insight | None) -> "Estimate":
-        """One frame of very low confidence adds more than many of slightly low confidence."""
+        """The next frame's. One frame of very low confidence adds more than many of slightly low."""
         return Estimate(result, self.uncertainty + DRIFT + (1 - result.confidence) ** 4, insight)
 
     @property
-    def weight(self) -> float:
-        return (self.result.confidence + 1e-6) / self.uncertainty
+    def row(self) -> tuple[float, ...]:
+        """As a row of a `Table`."""
+        return *self.result.box, self.result.confidence, self.result.present, self.uncertainty
 
 
-def merged(forward: Estimate | None, backward: Estimate | None) -> Estimate:
-    """Tracks that agree are averaged. Of two that differ the likelier stands, with a doubtful confidence."""
+def result_in(row: Table) -> Result:
+    """The result that one row of a `Table` holds."""
+    *box, confidence, present, _ = row.tolist()
+    return Result(Box(*box), confidence, bool(present))
+
+
+def misses(arrival: Result, keyframe: Box) -> bool:
+    """Whether a track that has reached a keyframe is on something else. One that is lost claims nothing."""
+    return bool(arrival.present and iou(arrival.box, keyframe) < AGREEMENT)
+
+
+def merged(forward: Estimate | None, backward: Estimate | None, missed: bool = False) -> Estimate:
+    """`merged_tables` for one frame. With no estimate, the target is absent."""
     if forward is None or backward is None:
         return forward or backward or Estimate(ABSENT)
-    other, best = sorted((forward, backward), key=lambda estimate: (estimate.result.present, estimate.weight))
-    share = best.weight / (best.weight + other.weight)
-    result = best.result
-    if other.result.present and iou(result.box, other.result.box) >= AGREEMENT:
-        box = Box(*(share * a + (1 - share) * b for a, b in zip(result.box, other.result.box, strict=True)))
-        result = Result(box, max(result.confidence, other.result.confidence), True)
-    elif other.result.present:
-        result = Result(result.box, DOUBTFUL * share * result.confidence, True)
-    return Estimate(result, best.uncertainty, best.insight)
+    row = merged_tables(np.array([forward.row]), np.array([backward.row]), missed)[0]
+    best = forward if row[UNCERTAINTY] == forward.uncertainty else backward
+    return Estimate(result_in(row), best.uncertainty, best.insight)
 
 
-class Doubt(NamedTuple):
-    """Frames `first` to `last` of target `id` deserve a look."""
-
-    id: int
-    first: int
-    last: int
-
-
-class Review:
-    """Gathers the doubtful spans from results as they pass, each target's in frame order."""
-
-    def __init__(self) -> None:
-        self._found: defaultdict[int, list[Doubt]] = defaultdict(list)
-
-    def add(self, result: TrackResult) -> None:
-        if result.keyframe or result.box == NO_BOX or (result.present and result.confidence >= DOUBTFUL):
-            return
-        found = self._found[result.id]
-        joins = found and result.frame - found[-1].last <= JOINING_GAP
-        found.append(Doubt(result.id, found.pop().first if joins else result.frame, result.frame))
-
-    @property
-    def doubts(self) -> list[Doubt]:
-        return sorted(doubt for found in self._found.values() for doubt in found)
-
-
-def doubtful_spans(results: Iterable[TrackResult]) -> list[Doubt]:
-    """Where a target was lost, its confidence was low, or the tracks from two keyframes differ.
+def merged_tables(forward: Table, backward: Table, missed: bool = False) -> Table:
+    """Tracks that agree are averaged. Of two that differ the likelier stands, with a doubtful confidence.
 
     Args:
-        results: From `track`, with each target's in frame order.
-
-    Returns:
-        A target's id with a first and a last frame, for each span that a person should check.
+        forward, backward: The two directions' estimates on the same frames.
+        missed: Whether either track `misses` its keyframe, which makes every frame doubtful.
     """
-    review = Review()
-    for result in results:
-        review.add(result)
-    return review.doubts
+    both = np.stack([forward, backward])
+    uncertainty, present = both[..., UNCERTAINTY], both[..., PRESENT]
+    weights = (both[..., CONFIDENCE] + 1e-6) / np.where(uncertainty > 0, uncertainty, np.inf)
+    ahead = np.where(present[0] == present[1], weights[0] > weights[1], present[0] > present[1])
+    best, other = np.where(ahead[:, None], both, both[::-1])
+    share = np.where(ahead, *weights) / np.maximum(weights.sum(0), 1e-300)
+    contested = other[:, PRESENT] > 0
+    agree = contested & (iou(best[:, :4], other[:, :4]) >= AGREEMENT)
+    mean = share[:, None] * best[:, :4] + (1 - share[:, None]) * other[:, :4]
+    confidence = np.where(contested, DOUBTFUL * share, 1) * best[:, CONFIDENCE]
+    confidence = np.where(agree, both[..., CONFIDENCE].max(0), confidence)
+    best[agree, :4] = mean[agree]
+    best[:, CONFIDENCE] = np.minimum(confidence, MISSED_CONFIDENCE) if missed else confidence
+    table: Table = best
+    return table

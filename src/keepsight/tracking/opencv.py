@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from keepsight.features.picture import Frame
 from keepsight.trackers import DEFAULT_TRACKER
-from keepsight.tracking.multi import NewTracker, tracker_maker
+from keepsight.tracking.spec import AnyTracker, TrackerSpec
 
 
 class OpenCVTracker:
@@ -16,12 +16,12 @@ class OpenCVTracker:
         **options: For `keepsight.create`, or for that function.
     """
 
-    def __init__(self, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> None:
-        self._tracker = tracker_maker(tracker, **{"color": "bgr", **options})()
+    def __init__(self, tracker: AnyTracker = DEFAULT_TRACKER, **options: Any) -> None:
+        self._tracker = TrackerSpec.of(tracker, **{"color": "bgr", **options})()
         self._score = 0.0
 
     @classmethod
-    def create(cls, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any) -> Self:
+    def create(cls, tracker: AnyTracker = DEFAULT_TRACKER, **options: Any) -> Self:
         """The same as calling the class."""
         return cls(tracker, **options)
 

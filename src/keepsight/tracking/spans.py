@@ -1,28 +1,74 @@
-"""The stretches between a target's keyframes. Each is tracked on its own, from each end that has a box."""
+"""The stretches between a target's keyframes, and which of them must be tracked together."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from keepsight.geometry import Box
 from keepsight.result import Keyframe
 
+MOST_NEIGHBOURS = 3  # further keyframes that tell a tracker how its target is moving
+NEIGHBOUR_GAP = 3  # frames from one such keyframe to the next, at most
+
+Path = tuple[tuple[int, Box], ...]  # frames and boxes that lead up to a keyframe, the farthest first
+
+
+class Tracklet(NamedTuple):
+    """One tracker's way through one span, in one direction."""
+
+    id: int
+    origin: int  # the keyframe that it starts on
+    box: Box
+    earlier: Path
+    last: int  # the last frame that it sees: the span's, or the keyframe beyond if that has a box
+
+    @property
+    def direction(self) -> int:
+        """1 for forwards, and -1 for backwards."""
+        return 1 if self.last > self.origin else -1
+
+    @property
+    def frames(self) -> range:
+        """Those that it has a result for, in the order of tracking."""
+        return range(self.origin + self.direction, self.last + self.direction, self.direction)
+
+
+Group = tuple[Tracklet, ...]  # of one direction, in the order in which they start
+
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Frames `start` up to `stop`. With one video and tracker, equal spans give equal results."""
+    """Frames `start` up to `stop` of one target, which are tracked from each end that has a box.
+
+    With one video and tracker, equal spans give equal results when each is tracked alone.
+    """
 
     id: int
     start: int
     stop: int
     before: Box | None  # the box on frame start - 1
     after: Box | None  # the box on frame stop
+    leading: Path = ()  # the keyframes just before `before`
+    trailing: Path = ()  # those just after `after`
 
     @property
     def steps(self) -> int:
         """How many results `track_span` yields."""
         return (self.stop - self.start) * (2 if self.before and self.after else 1)
+
+    @property
+    def forward(self) -> Tracklet | None:
+        """The way from the box before it, if there is one."""
+        last = self.stop if self.after else self.stop - 1
+        return Tracklet(self.id, self.start - 1, self.before, self.leading, last) if self.before else None
+
+    @property
+    def backward(self) -> Tracklet | None:
+        """The way from the box after it, if there is one."""
+        last = self.start - 1 if self.before else self.start
+        return Tracklet(self.id, self.stop, self.after, self.trailing, last) if self.after else None
 
 
 def spans(keyframes: Iterable[Keyframe], stop: int, start: int = 0) -> list[Span]:
@@ -41,23 +87,36 @@ def spans(keyframes: Iterable[Keyframe], stop: int, start: int = 0) -> list[Span
     targets: defaultdict[int, list[tuple[int, Box | None]]] = defaultdict(list)
     for keyframe in sorted(keyframes, key=lambda keyframe: (keyframe.id, keyframe.frame)):
         targets[keyframe.id].append((keyframe.frame, keyframe.box))
-    return [
-        Span(target, left + 1, right, before, after)
-        for target, marks in targets.items()
-        for (left, before), (right, after) in pairwise([(start - 1, None), *marks, (stop, None)])
-        if max(left + 1, start) < min(right, stop)
-    ]
+    found = []
+    for target, marks in targets.items():
+        ends = pairwise([(start - 1, None), *marks, (stop, None)])
+        for place, ((left, before), (right, after)) in enumerate(ends):  # marks[place] is the right end
+            if max(left + 1, start) < min(right, stop):
+                leading = _path(marks[max(place - 1 - MOST_NEIGHBOURS, 0) : place][::-1])
+                trailing = _path(marks[place : place + 1 + MOST_NEIGHBOURS])
+                found.append(Span(target, left + 1, right, before, after, leading, trailing))
+    return found
 
 
-def overlapping(todo: list[Span]) -> Iterator[list[Span]]:
-    """Groups of spans that share frames, in order."""
-    group: list[Span] = []
+def groups(tracklets: Iterable[Tracklet]) -> Iterator[Group]:
+    """Tracklets of one direction, split wherever no tracker runs across. No group affects another."""
+    group: list[Tracklet] = []
     reach = 0
-    for span in sorted(todo, key=lambda span: span.start):
-        if group and span.start >= reach:
-            yield group
+    for each in sorted(tracklets, key=lambda each: (each.origin * each.direction, each.id)):
+        if group and each.origin * each.direction >= reach:
+            yield tuple(group)
             group = []
-        group.append(span)
-        reach = max(reach, span.stop)
+        reach = max(reach, each.last * each.direction) if group else each.last * each.direction
+        group.append(each)
     if group:
-        yield group
+        yield tuple(group)
+
+
+def _path(marks: Sequence[tuple[int, Box | None]]) -> Path:
+    """The boxes that lead up to the first of `marks`, which are in order of distance from it."""
+    path = []
+    for (near, near_box), (far, box) in pairwise(marks):
+        if near_box is None or box is None or abs(far - near) > NEIGHBOUR_GAP:
+            break
+        path.append((far, box))
+    return tuple(reversed(path))

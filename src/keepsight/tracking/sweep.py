@@ -1,76 +1,166 @@
-"""Carrying trackers along a video. All the targets in a sweep share one decode."""
+"""The sweeps, forwards and backwards, that give a range of frames their merged results."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from typing import Any
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any, Self
 
-from keepsight.parallel import core_count
-from keepsight.result import Keyframe, Result, TrackResult
+from keepsight.result import Keyframe, TrackResult
 from keepsight.spool import Spool
 from keepsight.trackers import DEFAULT_TRACKER
-from keepsight.trackers.base import Tracker, update_all
-from keepsight.tracking.merge import Estimate, merged
-from keepsight.tracking.multi import NewTracker, tracker_maker
-from keepsight.tracking.spans import Span, overlapping, spans
-from keepsight.video.prefetch import prefetched
-from keepsight.video.source import Frames, Source, Video, VideoFrame
+from keepsight.tracking.merge import Estimate, merged, misses
+from keepsight.tracking.one_way import Estimates, Sweep, decoded_ahead
+from keepsight.tracking.spans import Group, Span, Tracklet, groups, spans
+from keepsight.tracking.spec import AnyTracker, TrackerSpec
+from keepsight.video.source import Reader, Source, Video, VideoFrame
 from keepsight.video.tracked import TrackedFrame
 
 ENDLESS = 2**62  # a frame beyond the end of any video
 
 
-@dataclass
-class Sweep:
-    """Starts a tracker at each span's keyframe as frames pass in one direction, and drops it at the end."""
+class Schedule:
+    """The sweeps that the results of some frames depend on. They are the same whatever range is asked for.
 
-    new_tracker: NewTracker
-    spans: Iterable[Span]
-    backward: bool = False
-    insights: bool = False
-    _running: dict[Span, tuple[Tracker[Any], Estimate]] = field(default_factory=dict)
+    One forward sweep decodes the frames in order. Each backward sweep is made just before it is needed, so
+    results stream out span by span.
 
-    def __post_init__(self) -> None:
-        self._waiting = deque(sorted((span for span in self.spans if self._box(span)), key=self._begins))
-        # Several targets' networks run side by side. The threads start on first use, and end with the sweep.
-        self._pool = ThreadPoolExecutor(core_count()) if core_count() > 1 else None
+    Args:
+        source: The frames.
+        every_span: Of all targets, over the whole source.
+        start: The first frame to report.
+        stop: The frame after the last one, or None for all the rest.
+        keyframes: The rows to report between the spans, with their targets' labels.
+    """
 
-    def step(self, frame: VideoFrame) -> dict[Span, Estimate]:
-        """The estimates on this frame. A damaged frame has nothing to see, so its targets count as lost."""
-        self._running = {s: state for s, state in self._running.items() if s.start <= frame.index < s.stop}
-        trackers = [tracker for tracker, _ in self._running.values()]
-        if frame.damaged:
-            results = [Result(latest.result.box, 0.0, False) for _, latest in self._running.values()]
-        else:
-            results = update_all(trackers, frame.picture, self._pool)
-        estimates = {}
-        for (span, (tracker, latest)), result in zip(self._running.items(), results, strict=True):
-            seen = tracker.insight() if self.insights and not frame.damaged else None
-            estimates[span] = latest.followed_by(result, seen)
-            self._running[span] = tracker, estimates[span]
-        place = -frame.index if self.backward else frame.index
-        while self._waiting and self._begins(self._waiting[0]) <= place:
-            span = self._waiting.popleft()
-            tracker, given = self.new_tracker(), Result(self._box(span), 1.0, True)
-            tracker.init(frame.picture, given.box)
-            self._running[span] = tracker, Estimate(given)
-        return estimates
+    def __init__(
+        self,
+        source: Source,
+        every_span: Sequence[Span],
+        start: int = 0,
+        stop: int | None = None,
+        keyframes: Iterable[Keyframe] = (),
+    ) -> None:
+        self.source, self.start, self.stop = source, start, ENDLESS if stop is None else stop
+        self.keyframes = list(keyframes)
+        reported = (span for span in every_span if span.start < self.stop and start < span.stop)
+        self.spans = sorted(reported, key=lambda span: span.start)
+        ways = {way: span for span in self.spans for way in (span.forward, span.backward) if way}
 
-    def _begins(self, span: Span) -> int:
-        return -span.stop if self.backward else span.start - 1
+        def needed(tracklets: Iterable[Tracklet | None]) -> list[Group]:
+            return [group for group in groups(filter(None, tracklets)) if any(each in ways for each in group)]
 
-    def _box(self, span: Span) -> Any:
-        return span.after if self.backward else span.before
+        self.forward = [each for group in needed(span.forward for span in every_span) for each in group]
+        # A span between two boxes is tracked to its ends, to see whether its tracks meet their keyframes.
+        self.forward_stop = max(
+            [self.stop] + [span.stop + 1 for span in self.spans if span.before and span.after]
+        )
+        self.backward = {  # the frame that each group is tracked back to
+            group: min(
+                each.last if ways[each].before else max(each.last, start) for each in group if each in ways
+            )
+            for group in needed(span.backward for span in every_span)
+        }
+
+    @classmethod
+    def of(
+        cls, source: Source, keyframes: Sequence[Keyframe], start: int = 0, stop: int | None = None
+    ) -> Self:
+        """For checked keyframes.
+
+        A source that can be read only once is tracked forwards only, and a target has no rows before its
+        first keyframe.
+        """
+        every_span = spans(keyframes, ENDLESS)
+        if not isinstance(source, Video):
+            born = {keyframe.id: keyframe.frame for keyframe in reversed(keyframes)}
+            every_span = [replace(span, after=None) for span in every_span if span.start > born[span.id]]
+        return cls(source, every_span, start, stop, keyframes)
+
+    @property
+    def first(self) -> int:
+        """The frame at which the forward sweep begins."""
+        return min(self.start, self.forward[0].origin) if self.forward else self.start
+
+    @property
+    def steps(self) -> int | None:
+        """About how many times `frames` calls `on_step`, or None if the source's length is unknown."""
+        stop = min(self.forward_stop, self.source.expected_count or ENDLESS)
+        rewound = sum(group[0].origin + 1 - last for group, last in self.backward.items())
+        return None if stop == ENDLESS else stop - self.first + rewound
+
+    def frames(
+        self,
+        spec: TrackerSpec,
+        *,
+        pictures: bool = False,
+        insights: bool = False,
+        drafts: bool = False,
+        on_step: Callable[[], object] = lambda: None,
+    ) -> Generator[TrackedFrame, None, None]:
+        """Track, and give each frame's results in order.
+
+        Args:
+            spec: Makes the trackers.
+            pictures: Whether each frame comes with its picture.
+            insights: Whether it comes with what its trackers saw.
+            drafts: Whether a frame that must wait for a later keyframe also comes at once, tracked forwards.
+            on_step: Is called for each frame of each sweep.
+        """
+        sweep = Sweep(self.source, self.forward, spec, insights)
+        two_way = deque(span for span in self.spans if span.before and span.after)
+        with ExitStack() as stack:
+            merger = stack.enter_context(closing(_Merger(self, spec, insights, on_step)))
+            held = stack.enter_context(closing(Spool[tuple[float, Estimates]]()))
+            video = self.source if isinstance(self.source, Video) else None
+            reader = stack.enter_context(closing(Reader(video))) if video and pictures else None
+            oldest, wait_until = self.start, -1  # frames from `oldest` on are held, until that frame is seen
+
+            def is_ready(index: int, reached: int) -> bool:
+                nonlocal wait_until
+                while two_way and two_way[0].start <= index:
+                    wait_until = max(wait_until, two_way.popleft().stop)
+                return wait_until <= reached
+
+            for index, time, frame in stack.enter_context(closing(self._timeline(pictures))):
+                estimates = sweep.step(frame) if frame else {}
+                merger.note_arrivals(index, estimates)
+                on_step()
+                while held.count("frames") and is_ready(oldest, index):
+                    tracked = merger.frame(oldest, *held.pop_first("frames"))
+                    yield replace(tracked, picture=reader.read(oldest).picture) if reader else tracked
+                    oldest += 1
+                if not self.start <= index < self.stop:
+                    continue
+                if held.count("frames") or not is_ready(index, index):
+                    held.append("frames", (time, estimates))
+                    if drafts:
+                        yield TrackedFrame(
+                            index, time, [_placed(e, index, time, t.id) for t, e in estimates.items()]
+                        )
+                else:
+                    tracked, oldest = merger.frame(index, time, estimates), index + 1
+                    yield replace(tracked, picture=frame.picture) if frame and pictures else tracked
+
+    def _timeline(self, pictures: bool) -> Generator[tuple[int, float, VideoFrame | None], None, None]:
+        """Each frame's number and time, and the frame itself unless it is only tracked backwards."""
+        source, start, stop = self.source, self.first, self.forward_stop
+        if isinstance(source, Video) and not pictures:
+            needed = self.forward[0].origin if self.forward else ENDLESS
+            skipped = range(start, source.count(min(needed, stop)))
+            yield from ((index, source.time_of(index), None) for index in skipped)
+            start = max(start, needed)
+        if start < stop:
+            with closing(
+                decoded_ahead(source, source.frames(start, None if stop == ENDLESS else stop))
+            ) as frames:
+                yield from ((frame.index, frame.time, frame) for frame in frames)
 
 
 def track_span(
-    video: Video, span: Span, tracker: str | NewTracker = DEFAULT_TRACKER, **options: Any
+    video: Video, span: Span, tracker: AnyTracker = DEFAULT_TRACKER, **options: Any
 ) -> Generator[TrackResult, None, None]:
-    """Track one span. Close the generator to stop.
-
-    A span with a box at each end is tracked forwards first, and then backwards with the merged results.
+    """Track one span alone, with no knowledge of other targets. Close the generator to stop.
 
     Args:
         video: An open video.
@@ -79,107 +169,79 @@ def track_span(
         **options: For `keepsight.create`, or for that function.
 
     Yields:
-        `span.steps` results, as they come. A frame's last result is final.
+        `span.steps` results. A span with a box at each end gives its forward track first, and then the
+        merged results. A frame's last result is final.
     """
-    new_tracker = tracker_maker(tracker, **options)
-    with closing(Spool[Estimate]()) as forward:
-        if span.before:
-            sweep = Sweep(new_tracker, [span])
-            for frame in _ahead(video, video.frames(span.start - 1, span.stop)):
-                if estimate := sweep.step(frame).get(span):
-                    forward.append(span, estimate)
-                    yield _placed(estimate, frame.index, frame.time, span.id)
-        if span.after:
-            sweep = Sweep(new_tracker, [span], backward=True)
-            for frame in _ahead(video, video.frames_backwards(span.start, span.stop + 1)):
-                if estimate := sweep.step(frame).get(span):
-                    both = merged(forward.pop(span) if span.before else None, estimate)
-                    yield _placed(both, frame.index, frame.time, span.id)
-    if not span.before and not span.after:
-        for index in range(span.start, span.stop):
-            yield _placed(merged(None, None), index, video.time_of(index), span.id)
+    schedule = Schedule(video, [span], span.start, span.stop)
+    with closing(schedule.frames(TrackerSpec.of(tracker, **options), drafts=True)) as frames:
+        for frame in frames:
+            yield from frame.results
 
 
-def track_frames(
-    source: Source,
-    keyframes: Sequence[Keyframe],
-    new_tracker: NewTracker,
-    start: int = 0,
-    stop: int | None = None,
-    *,
-    pictures: bool = False,
-    insights: bool = False,
-    on_backward_step: Callable[[], object] = lambda: None,
-) -> Generator[TrackedFrame, None, None]:
-    """Every frame from `start` up to `stop`, in order, for checked keyframes.
+class _Merger:
+    """Joins each frame's forward estimates with the backward ones, which it tracks when they are due."""
 
-    Backward tracks are made just before they are needed, so results stream out span by span. A source that
-    can be read only once is tracked forwards only, and a target has no rows before its first keyframe.
-    """
-    video = source if isinstance(source, Video) else None
-    todo = spans(keyframes, ENDLESS if stop is None else stop, start)
-    if video is None:
-        born = {keyframe.id: keyframe.frame for keyframe in reversed(keyframes)}
-        todo = [replace(span, after=None) for span in todo if span.start > born[span.id]]
-    given: dict[int, list[Keyframe]] = {}
-    for keyframe in keyframes:
-        given.setdefault(keyframe.frame, []).append(keyframe)
-    labels = {keyframe.id: keyframe.label for keyframe in keyframes}
-    forward = Sweep(new_tracker, todo, insights=insights)
-    first = min([start] + [span.start - 1 for span in todo if span.before])
-    # Frames that are only tracked backwards need not be decoded again.
-    needed = first if pictures else min((span.start - 1 for span in todo if span.before), default=ENDLESS)
-    coming, current = deque(sorted(todo, key=lambda span: span.start)), list[Span]()
-    rewinds = deque(overlapping([span for span in todo if span.after]))
+    def __init__(
+        self, schedule: Schedule, spec: TrackerSpec, insights: bool, on_step: Callable[[], object]
+    ) -> None:
+        self._schedule, self._spec, self._insights, self._on_step = schedule, spec, insights, on_step
+        self._coming = deque(schedule.spans)
+        self._current: list[tuple[Span, Tracklet | None, Tracklet | None]] = []
+        self._spans = {way: span for span in schedule.spans for way in (span.forward, span.backward) if way}
+        self._untracked = {tracklet: group for group in schedule.backward for tracklet in group}
+        self._backward = Spool[Estimate]()
+        self._missed: set[Span] = set()
+        self._labels = {keyframe.id: keyframe.label for keyframe in schedule.keyframes}
+        self._given: defaultdict[int, list[Keyframe]] = defaultdict(list)
+        for keyframe in schedule.keyframes:
+            self._given[keyframe.frame].append(keyframe)
 
-    with closing(Spool[Estimate]()) as backward, closing(_timeline(source, first, needed, stop)) as timeline:
-        for index, time, frame in timeline:
-            estimates = forward.step(frame) if frame else {}
-            if index < start:
-                continue
-            while video is not None and rewinds and rewinds[0][0].start <= index:
-                group = rewinds.popleft()
-                sweep = Sweep(new_tracker, group, backward=True, insights=insights)
-                last = max(span.stop for span in group)
-                for earlier in _ahead(video, video.frames_backwards(index, last + 1)):
-                    for span, estimate in sweep.step(earlier).items():
-                        if stop is None or earlier.index < stop:
-                            backward.append(span, estimate)
-                    on_backward_step()
-            while coming and coming[0].start <= index:
-                current.append(coming.popleft())
-            current = [span for span in current if index < span.stop]
-            found = {
-                span.id: merged(estimates.get(span), backward.pop(span) if span.after else None)
-                for span in current
-            }
-            results = [keyframe.result(time) for keyframe in given.get(index, ())]
-            results += [_placed(found[target], index, time, target, labels[target]) for target in found]
-            yield TrackedFrame(
-                index,
-                time,
-                sorted(results, key=lambda result: result.id),
-                frame.picture if frame and pictures else None,
-                {target: estimate.insight for target, estimate in found.items() if estimate.insight},
+    def note_arrivals(self, index: int, estimates: Estimates) -> None:
+        """Remember the spans in which a track has just ended far from its keyframe."""
+        for tracklet, estimate in estimates.items():
+            if index == tracklet.last and (span := self._spans.get(tracklet)):
+                goal = span.after if tracklet.direction > 0 else span.before
+                if goal and misses(estimate.result, goal):
+                    self._missed.add(span)
+
+    def frame(self, index: int, time: float, forward: Estimates) -> TrackedFrame:
+        """The results of the next frame."""
+        while self._coming and self._coming[0].start <= index:
+            span = self._coming.popleft()
+            self._current.append((span, span.forward, span.backward))
+            if span.backward in self._untracked:
+                self._track_backwards(self._untracked[span.backward])
+        self._current = [each for each in self._current if index < each[0].stop]
+        found = {
+            span.id: merged(
+                forward.get(there) if there else None,
+                self._backward.pop(back) if back else None,
+                bool(self._missed) and span in self._missed,
             )
+            for span, there, back in self._current
+        }
+        results = [keyframe.result(time) for keyframe in self._given.get(index, ())]
+        results += [_placed(found[id], index, time, id, self._labels.get(id, "")) for id in found]
+        insights = {id: estimate.insight for id, estimate in found.items() if estimate.insight}
+        return TrackedFrame(index, time, sorted(results, key=lambda result: result.id), None, insights)
 
+    def close(self) -> None:
+        self._backward.close()
 
-def _timeline(
-    source: Source, start: int, needed: int, stop: int | None
-) -> Generator[tuple[int, float, VideoFrame | None], None, None]:
-    """Each frame's number and time, and from frame `needed` on the frame itself."""
-    if isinstance(source, Video):
-        skipped = range(start, source.count(needed if stop is None else min(needed, stop)))
-        yield from ((index, source.time_of(index), None) for index in skipped)
-        start = max(start, needed)
-    if start < (ENDLESS if stop is None else stop):
-        with closing(_ahead(source, source.frames(start, stop))) as frames:
-            yield from ((frame.index, frame.time, frame) for frame in frames)
-
-
-def _ahead(source: Source, frames: Frames) -> Frames:
-    """Files are decoded on another thread. A caller's own arrays are not, as they may share one buffer."""
-    return prefetched(frames) if source.path else frames
+    def _track_backwards(self, group: Group) -> None:
+        schedule = self._schedule
+        sweep = Sweep(schedule.source, group, self._spec, self._insights)
+        with closing(sweep.run(group[0].origin, schedule.backward[group])) as steps:
+            for index, estimates in steps:
+                self.note_arrivals(index, estimates)
+                for tracklet, estimate in (
+                    estimates.items() if schedule.start <= index < schedule.stop else ()
+                ):
+                    if tracklet in self._spans and index >= self._spans[tracklet].start:
+                        self._backward.append(tracklet, estimate)
+                self._on_step()
+        for tracklet in group:
+            del self._untracked[tracklet]
 
 
 def _placed(estimate: Estimate, index: int, time: float, target: int, label: str = "") -> TrackResult:

@@ -1,29 +1,33 @@
-"""The results of spans that an edit has replaced, so that undoing the edit tracks nothing again."""
+"""Work that an edit has replaced, kept so that neither the edit nor its undoing tracks a frame needlessly."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable
 
-from keepsight.web.scheduler import SpanJob, SpanKey
+from keepsight.tracking.spec import TrackerSpec
+from keepsight.web.sweep_job import JobKey, SweepJob
 
-CAPACITY = 500_000  # rows
+CAPACITY = 1_000_000  # estimates
 
 
-class SpanCache:
-    """Finished jobs with their rows. The oldest are dropped first."""
+class JobCache:
+    """Jobs that are no longer wanted, finished or not. The oldest are dropped first."""
 
     def __init__(self) -> None:
-        self._entries: dict[SpanKey, tuple[SpanJob, NDArray[np.float64]]] = {}
+        self._jobs: dict[JobKey, SweepJob] = {}
 
-    def put(self, job: SpanJob, values: NDArray[np.float64]) -> None:
-        """Keep a copy of `values`, the (frames, 6) rows of the job's span."""
-        self._entries[job.key] = job, values.copy()
+    def put(self, job: SweepJob) -> None:
+        """Keep a job, with its estimates."""
+        self._jobs[job.key] = job
 
-    def pop(self, key: SpanKey) -> tuple[SpanJob, NDArray[np.float64]] | None:
-        """Take out the job and the rows kept under `key`, if there are any."""
-        return self._entries.pop(key, None)
-
-    def trim(self) -> None:
-        """Drop the oldest entries until `CAPACITY` rows are left."""
-        rows = sum(len(values) for _, values in self._entries.values())
-        while rows > CAPACITY:
-            rows -= len(self._entries.pop(next(iter(self._entries)))[1])
+    def take(self, keys: Iterable[JobKey]) -> list[SweepJob]:
+        """A job for each key: the one that was kept, or a new one with all that a kept one shares with it."""
+        alike: dict[tuple[TrackerSpec, int, int], list[SweepJob]] = {}
+        for job in self._jobs.values():
+            alike.setdefault((job.spec, job.direction, job.first), []).append(job)
+        jobs = [self._jobs.pop(key) if key in self._jobs else SweepJob(*key) for key in keys]
+        for job in jobs:
+            if others := alike.get((job.spec, job.direction, job.first)):
+                job.copy_from(max(others, key=job.shared_with))
+        size = sum(job.total for job in self._jobs.values())
+        while size > CAPACITY:
+            size -= self._jobs.pop(next(iter(self._jobs))).total
+        return jobs

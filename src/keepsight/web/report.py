@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from keepsight.result import Keyframe
+from keepsight.tracking.review import Doubt
 from keepsight.web.absence import absent_stretches
 from keepsight.web.rows import Rows
-from keepsight.web.scheduler import Scheduler, SpanJob
+from keepsight.web.scheduler import Scheduler
 
 
 def targets_report(
-    keyframes: Sequence[Keyframe], rows: Mapping[int, Rows], jobs: Iterable[SpanJob], since: int
+    keyframes: Sequence[Keyframe], rows: Mapping[int, Rows], doubts: Iterable[Doubt], since: int
 ) -> list[dict[str, Any]]:
     """One object for each target, with its rows that changed after revision `since`.
 
@@ -20,7 +21,7 @@ def targets_report(
     for keyframe in keyframes:
         own[keyframe.id].append(keyframe)
     doubtful: dict[int, list[tuple[int, int]]] = {target: [] for target in rows}
-    for doubt in sorted(doubt for job in jobs for doubt in job.doubts):
+    for doubt in sorted(doubts):
         doubtful[doubt.id].append((doubt.first, doubt.last))
     return [
         {
@@ -38,7 +39,7 @@ def targets_report(
 def progress_report(scheduler: Scheduler) -> dict[str, Any]:
     """`state` is running, stopped, failed or done; `done` and `total` count tracker updates."""
     done = sum(job.done for job in scheduler.jobs.values())
-    total = sum(job.span.steps for job in scheduler.jobs.values())
+    total = sum(job.total for job in scheduler.jobs.values())
     if done == total:
         return {"state": "done", "done": done, "total": total, "error": None}
     state = "failed" if scheduler.error else "stopped" if scheduler.stopped else "running"

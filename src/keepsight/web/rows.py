@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from keepsight.geometry import Box
 from keepsight.result import TrackResult
+from keepsight.tracking import merge
 from keepsight.video.source import Video
 
 # A row is x, y, width, height, confidence and one of these kinds; static/state.js has the same list.
@@ -30,10 +31,19 @@ class Rows:
         self.values[result.frame] = *result.box, result.confidence, kind
         self._revisions[result.frame] = revision
 
-    def fill(self, start: int, stop: int, values: NDArray[np.float64] | None, revision: int) -> None:
-        """Set the rows from `start` up to `stop`. With no `values`, they become untracked."""
-        self.values[start:stop] = UNTRACKED if values is None else values
-        self._revisions[start:stop] = revision
+    def fill(self, start: int, estimates: merge.Table, revision: int) -> None:
+        """Set the rows from frame `start` on. A frame with no estimate becomes untracked."""
+        kinds = np.where(estimates[:, merge.PRESENT], PRESENT, LOST)
+        kinds[estimates[:, merge.UNCERTAINTY] == 0] = UNTRACKED
+        self._set(start, np.column_stack([estimates[:, :KIND], kinds]), revision)
+
+    def clear(self, start: int, stop: int, revision: int) -> None:
+        """Set the rows from `start` up to `stop` as those of a span with no box at either end."""
+        self._set(start, np.tile([0, 0, 0, 0, 0, LOST], (stop - start, 1)), revision)
+
+    def _set(self, start: int, values: NDArray[np.float64], revision: int) -> None:
+        place = slice(start, start + len(values))
+        self.values[place], self._revisions[place] = values, revision
 
     def changes(self, since: int) -> dict[str, Any] | None:
         """The run of rows that covers all changes after revision `since`, as base64 of 32-bit floats."""

@@ -1,62 +1,35 @@
-"""Tracks spans on a worker thread, a few at a time in round-robin order."""
+"""Runs sweeps on a worker thread, a few at a time in round-robin order."""
 
 import threading
 import time
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
-from keepsight.result import TrackResult
-from keepsight.tracking.merge import Doubt
-from keepsight.tracking.spans import Span
-from keepsight.tracking.sweep import track_span
+from keepsight.tracking.one_way import Estimates
 from keepsight.video.source import Video
-from keepsight.web.choice import Choice
 from keepsight.web.errors import explained
+from keepsight.web.sweep_job import JobKey, Sweeper, SweepJob
 
-PREEMPTING_JOBS = 2  # always active: the spans on both sides of the latest edit
+PREEMPTING_JOBS = 2  # always active: the sweeps in both directions from the latest edit
 ACTIVE_JOBS = 4  # each holds a decoder
 TIME_SLICE = 0.05  # seconds
-
-SpanKey = tuple[Choice, Span]
-
-
-@dataclass(eq=False)
-class SpanJob:
-    """One span to be tracked with one tracker."""
-
-    choice: Choice
-    span: Span
-    priority: tuple[int, int] = (0, 0)  # the lowest goes first
-    done: int = 0  # results so far, of span.steps
-    doubts: list[Doubt] = field(default_factory=list)
-    next_review: float = 0.0  # the monotonic time from which `doubts` is due to be listed again
-    results: Generator[TrackResult, None, None] | None = None  # only the worker touches it
-
-    @property
-    def key(self) -> SpanKey:
-        return self.choice, self.span
-
-    @property
-    def finished(self) -> bool:
-        return self.done == self.span.steps
 
 
 class Scheduler:
     """Works through `jobs` until each is finished. A failure stops all of them, and is kept in `error`.
 
     Args:
-        video: What the spans are tracked on.
+        video: What is tracked.
         changed: Guards `jobs`, `stopped` and `error`. Notify it after changing them.
-        on_result: Called with each result, on the worker thread, while `changed` is held.
+        on_result: Called with each new frame of a job, on the worker thread, while `changed` is held.
     """
 
     def __init__(
-        self, video: Video, changed: threading.Condition, on_result: Callable[[SpanJob, TrackResult], None]
+        self, video: Video, changed: threading.Condition, on_result: Callable[[int, Estimates], None]
     ) -> None:
-        self.jobs: dict[SpanKey, SpanJob] = {}
+        self.jobs: dict[JobKey, SweepJob] = {}
         self.stopped = False
         self.error: str | None = None
-        self._video, self._changed, self._on_result = video, changed, on_result
+        self._sweeper, self._changed, self._on_result = Sweeper(video), changed, on_result
         self._closed = False
         self._worker = threading.Thread(target=self._work, name="keepsight-tracks", daemon=True)
         self._worker.start()
@@ -80,7 +53,7 @@ class Scheduler:
         self._worker.join()
 
     def _work(self) -> None:
-        active: list[SpanJob] = []
+        active: list[SweepJob] = []
         while not self._closed:
             with self._changed:
                 before, active = active, self._next_active()
@@ -98,28 +71,28 @@ class Scheduler:
         for job in active:
             self._release(job)
 
-    def _next_active(self) -> list[SpanJob]:
-        """The jobs of highest priority, and of the others those with the most work to lose."""
+    def _next_active(self) -> list[SweepJob]:
+        """The jobs of highest priority, and of the others those that are under way."""
         waiting = sorted((job for job in self.jobs.values() if not job.finished), key=lambda j: j.priority)
-        others = sorted(waiting[PREEMPTING_JOBS:], key=lambda job: -job.done)
+        others = sorted(waiting[PREEMPTING_JOBS:], key=lambda job: job.steps is None)
         return (waiting[:PREEMPTING_JOBS] + others)[:ACTIVE_JOBS]
 
-    def _release(self, job: SpanJob) -> None:
-        """Free its decoder. Unless it is finished, it will start again from its beginning."""
-        if job.results is not None:
-            job.results.close()
-        with self._changed:
-            job.results, job.done = None, job.done if job.finished else 0
+    def _release(self, job: SweepJob) -> None:
+        """Free its decoder. Its estimates stay, and it can go on from a checkpoint."""
+        if job.steps is not None:
+            job.steps.close()
+        job.steps = None
 
-    def _is_wanted(self, job: SpanJob) -> bool:
+    def _is_wanted(self, job: SweepJob) -> bool:
         return self.jobs.get(job.key) is job and not self._closed
 
-    def _run_slice(self, job: SpanJob) -> None:
+    def _run_slice(self, job: SweepJob) -> None:
         end = time.monotonic() + TIME_SLICE
         while self._is_wanted(job) and not (self.stopped or job.finished) and time.monotonic() < end:
-            job.results = job.results or track_span(self._video, job.span, job.choice.create)
-            result = next(job.results)
+            job.steps = job.steps or self._sweeper.steps(job)
+            frame, estimates = next(job.steps)
             with self._changed:
-                if self._is_wanted(job):
-                    job.done += 1
-                    self._on_result(job, result)
+                if job.step_of(frame) > job.reached:
+                    job.put(frame, estimates)
+                    if self._is_wanted(job):
+                        self._on_result(frame, estimates)

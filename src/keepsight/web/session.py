@@ -11,15 +11,16 @@ from typing import Any
 from keepsight.files import AnyPath
 from keepsight.geometry import checked_box
 from keepsight.trackers import TRACKER_NAMES
+from keepsight.tracking.spec import TrackerSpec
 from keepsight.video import open_video
 from keepsight.web.absence import NoBoxYetError
-from keepsight.web.choice import Choice
 from keepsight.web.edits import Edit, Keyframes, TargetEditor
 from keepsight.web.errors import EXPECTED, explained, sentence
 from keepsight.web.exporter import OUTPUTS, Exporter
 from keepsight.web.fields import Fields
 from keepsight.web.keyfile import KeyframeFile
 from keepsight.web.pictures import Pictures
+from keepsight.web.presets import command_words, presets, starting_spec, switched
 from keepsight.web.tracks import Tracks
 
 SHOWN_WARNINGS = 2
@@ -33,7 +34,7 @@ class Session:
     Args:
         video: A file or a folder of images.
         keyframes: The file that the work is saved in and continued from; by default, beside the video.
-        choice: The tracker to start with.
+        spec: The tracker to start with, from `starting_spec`.
         fps: As for `keepsight.track`.
 
     Raises:
@@ -44,17 +45,17 @@ class Session:
         self,
         video: AnyPath,
         keyframes: Path | None = None,
-        choice: Choice | None = None,
+        spec: TrackerSpec | None = None,
         fps: float | None = None,
     ) -> None:
         self._video = open_video(video, fps=fps)
         path = self._video.path or Path(video)
         self._path = path.resolve() if path.name in ("", "..") else path.absolute()  # a link keeps its name
         self._fps = fps
-        self._first_choice = self._choice = choice or Choice()
-        self._presets = self._choice.presets()  # also refuses bad options now, in the terminal
+        self._first_spec = self._spec = spec or starting_spec()
+        self._presets = presets(self._spec)  # also refuses bad options now, in the terminal
         self._file = KeyframeFile(keyframes or Path(f"{self._path}.keyframes.csv"), self._video)
-        self._tracked: tuple[Keyframes, Choice] | None = None
+        self._tracked: tuple[Keyframes, TrackerSpec] | None = None
         self._lock = threading.Lock()
         self._tracks = Tracks(self._video)
         self.keyframe_path = self._file.path
@@ -88,8 +89,8 @@ class Session:
             return {
                 **self._tracks.report(since),
                 "export": self.exporter.report(),
-                "tracker": self._choice.name,
-                "preset": self._choice.preset,
+                "tracker": self._spec.name,
+                "preset": self._spec.options["preset"],
                 "presets": self._presets,
                 "undo": file.history.past[-1].edit.description if file.history.past else None,
                 "redo": file.history.undone[-1].edit.description if file.history.undone else None,
@@ -107,7 +108,7 @@ class Session:
         """Where an export would go, and the command that writes the same."""
         path = str(self.exporter.next_path(format))
         words = ["keepsight", "track", str(self._path), "--keyframes", str(self._file.path)]
-        words += self._choice.words() + (["--fps", str(self._fps)] if self._fps is not None else [])
+        words += command_words(self._spec) + (["--fps", str(self._fps)] if self._fps is not None else [])
         words += ["--render", path] if format == "overlay" else ["--format", format, "-o", path]
         return {
             "path": path,
@@ -162,9 +163,9 @@ class Session:
         self._video.close()
 
     def _update_tracks(self, focus: int = 0) -> None:
-        if self._tracked != (self._file.keyframes, self._choice):
-            self._tracks.update(self._file.keyframes, self._choice, focus)
-            self._tracked = self._file.keyframes, self._choice
+        if self._tracked != (self._file.keyframes, self._spec):
+            self._tracks.update(self._file.keyframes, self._spec, focus)
+            self._tracked = self._file.keyframes, self._spec
 
     def _warnings(self) -> dict[str, Any]:
         """What has been found wrong with the video so far."""
@@ -204,10 +205,8 @@ class Session:
         return self._apply(editor.split_off(step.before, step.edit))
 
     def _choose(self, fields: Fields) -> Reply:
-        choice = self._first_choice.switched_to(
-            fields.required("tracker", str), fields.optional("preset", str)
-        )
-        self._presets, self._choice = choice.presets(), choice
+        spec = switched(self._first_spec, fields.required("tracker", str), fields.optional("preset", str))
+        self._presets, self._spec = presets(spec), spec
         return {}
 
     def _export(self, fields: Fields) -> Reply:

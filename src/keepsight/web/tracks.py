@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.result import Keyframe, TrackResult
-from keepsight.tracking.merge import doubtful_spans
-from keepsight.tracking.spans import Span, spans
+from keepsight.tracking.one_way import Estimates
+from keepsight.tracking.review import doubtful_spans
+from keepsight.tracking.spans import Span, Tracklet, groups, spans
+from keepsight.tracking.spec import TrackerSpec
 from keepsight.video.source import Video
-from keepsight.web.cache import SpanCache
-from keepsight.web.choice import Choice
+from keepsight.web.cache import JobCache
 from keepsight.web.report import progress_report, targets_report
 from keepsight.web.rows import Rows, results_of
-from keepsight.web.scheduler import ACTIVE_JOBS, TIME_SLICE, Scheduler, SpanJob
+from keepsight.web.scheduler import ACTIVE_JOBS, TIME_SLICE, Scheduler
+from keepsight.web.span_track import SpanTrack
 
 REVIEW_SHARE = 0.03  # of the time, spent on listing the doubts of spans that are not finished
 
@@ -31,36 +33,34 @@ class Tracks:
         self._revision = 0
         self._keyframes: Sequence[Keyframe] = ()
         self._rows: dict[int, Rows] = {}
-        self._cache = SpanCache()
+        self._spans: dict[Span, SpanTrack] = {}
+        self._by_tracklet: dict[Tracklet, SpanTrack] = {}
+        self._cache = JobCache()
         self.scheduler = Scheduler(video, self._changed, self._store)
 
-    def update(self, keyframes: Sequence[Keyframe], choice: Choice, focus: int = 0) -> None:
-        """Take up new keyframes or another tracker. New spans are tracked, nearest to frame `focus` first."""
-        frames, jobs = len(self._video), self.scheduler.jobs
-        wanted = dict.fromkeys((choice, span) for span in spans(keyframes, frames))
+    def update(self, keyframes: Sequence[Keyframe], spec: TrackerSpec, focus: int = 0) -> None:
+        """Take up new keyframes or another tracker. What they change is tracked, nearest to `focus` first."""
+        frames = len(self._video)
+        wanted = spans(keyframes, frames)
         with self._changed:
             self._revision += 1
-            for key in jobs.keys() - wanted.keys():
-                if (job := jobs.pop(key)).finished:
-                    self._cache.put(job, self._values_in(job.span))
             targets = sorted({keyframe.id for keyframe in keyframes})
             self._rows = {target: self._rows.get(target) or Rows(frames) for target in targets}
-            for key in wanted:
-                if key not in jobs:
-                    jobs[key] = self._job_for(*key, focus)
+            self._update_jobs(wanted, spec, focus)
+            self._update_spans(wanted)
             for keyframe in set(keyframes) - set(self._keyframes):
                 result = keyframe.result(self._video.time_of(keyframe.frame))
                 self._rows[keyframe.id].put(result, self._revision)
             self._keyframes = keyframes
-            self._cache.trim()
             self._changed.notify_all()
 
     def report(self, since: int) -> dict[str, Any]:
         """Progress, and each target with the rows that changed after revision `since`."""
         with self._changed:
+            doubts = [doubt for track in self._spans.values() for doubt in track.doubts]
             return {
                 "revision": self._revision,
-                "targets": targets_report(self._keyframes, self._rows, self.scheduler.jobs.values(), since),
+                "targets": targets_report(self._keyframes, self._rows, doubts, since),
                 "tracking": progress_report(self.scheduler),
             }
 
@@ -89,23 +89,57 @@ class Tracks:
             targets = [results_of(self.values(id), self._video, 0, id, labels[id]) for id in self._rows]
         return heapq.merge(*targets, key=lambda result: result.frame)
 
-    def _values_in(self, span: Span) -> NDArray[np.float64]:
-        return self._rows[span.id].values[span.start : span.stop]
+    def _update_jobs(self, wanted: list[Span], spec: TrackerSpec, focus: int) -> None:
+        """One job for each group of tracklets. Any that is new takes what it can from the cache."""
+        jobs, ways = (
+            self.scheduler.jobs,
+            ([span.forward for span in wanted], [span.backward for span in wanted]),
+        )
+        keys = dict.fromkeys((spec, group) for way in ways for group in groups(filter(None, way)))
+        for key in jobs.keys() - keys.keys():
+            self._cache.put(jobs.pop(key))
+        for job in self._cache.take([key for key in keys if key not in jobs]):
+            step = job.step_of(focus)
+            job.priority, jobs[job.key] = (-self._revision, max(-step, step - job.length, 0)), job
+            if not job.finished:
+                self.scheduler.resume()
 
-    def _job_for(self, choice: Choice, span: Span, focus: int) -> SpanJob:
-        """The cached job, with its rows put back, or else a new one."""
-        distance = max(span.start - 1 - focus, focus - span.stop, 0)
-        cached = self._cache.pop((choice, span))
-        job, values = cached or (SpanJob(choice, span, (-self._revision, distance)), None)
-        self._rows[span.id].fill(span.start, span.stop, values, self._revision)
-        if not cached:
-            self.scheduler.resume()
-        return job
+    def _update_spans(self, wanted: list[Span]) -> None:
+        """Fill the rows of each span that is new, or has passed to another job."""
+        tables = {each: table for job in self.scheduler.jobs.values() for each, table in job.tables.items()}
+        before, self._spans, self._by_tracklet = self._spans, {}, {}
+        for span in wanted:
+            ways = span.forward, span.backward
+            forward, backward = (tables[way] if way else None for way in ways)
+            if not (track := before.get(span)) or not track.is_from(forward, backward):
+                track = SpanTrack(span, forward, backward)
+                self._refresh(track)
+            self._spans[span] = track
+            self._by_tracklet |= {way: track for way in ways if way}
 
-    def _store(self, job: SpanJob, result: TrackResult) -> None:
-        span, began = job.span, time.monotonic()
+    def _store(self, frame: int, estimates: Estimates) -> None:
         self._revision += 1
-        self._rows[span.id].put(result, self._revision)
-        if job.finished or began >= job.next_review:
-            job.doubts = doubtful_spans(results_of(self._values_in(span), self._video, span.start, span.id))
-            job.next_review = began + max(TIME_SLICE, (time.monotonic() - began) * ACTIVE_JOBS / REVIEW_SHARE)
+        for tracklet in estimates:
+            track = self._by_tracklet[tracklet]
+            if frame == tracklet.last:
+                track.check_arrivals()
+                self._refresh(track)
+            else:
+                self._rows[tracklet.id].fill(frame, track.merged(frame, frame + 1), self._revision)
+                if time.monotonic() >= track.next_review:
+                    self._review(track, len(estimates))
+
+    def _refresh(self, track: SpanTrack) -> None:
+        span, rows = track.span, self._rows[track.span.id]
+        if span.before or span.after:
+            rows.fill(span.start, track.merged(span.start, span.stop), self._revision)
+            self._review(track)
+        else:
+            rows.clear(span.start, span.stop, self._revision)
+
+    def _review(self, track: SpanTrack, company: int = 1) -> None:
+        span, began = track.span, time.monotonic()
+        values = self._rows[span.id].values[span.start : span.stop]
+        track.doubts = doubtful_spans(results_of(values, self._video, span.start, span.id))
+        pause = (time.monotonic() - began) * company * ACTIVE_JOBS / REVIEW_SHARE
+        track.next_review = began + max(TIME_SLICE, pause)

@@ -1,0 +1,42 @@
+"""One span's merged results, from as much as its two directions have tracked."""
+
+import numpy as np
+
+from keepsight.tracking.merge import COLUMNS, Table, merged_tables, misses, result_in
+from keepsight.tracking.review import Doubt
+from keepsight.tracking.spans import Span
+
+
+class SpanTrack:
+    """A view of the estimates in the jobs that track a span.
+
+    Args:
+        span: The frames.
+        forward, backward: Its tracklets' tables, in the order of tracking, where it has them.
+    """
+
+    def __init__(self, span: Span, forward: Table | None, backward: Table | None) -> None:
+        self.span, self._tables = span, (forward, backward)
+        self.doubts: list[Doubt] = []
+        self.next_review = 0.0  # the monotonic time from which `doubts` is due to be listed again
+        self._missed = False
+        self.check_arrivals()
+
+    def is_from(self, forward: Table | None, backward: Table | None) -> bool:
+        """Whether it views these very tables."""
+        return self._tables[0] is forward and self._tables[1] is backward
+
+    def check_arrivals(self) -> None:
+        """See whether a track has ended far from its keyframe. Call this when one ends."""
+        ends = zip(self._tables, (self.span.after, self.span.before), strict=True)
+        self._missed = any(
+            goal and table is not None and misses(result_in(table[-1]), goal) for table, goal in ends
+        )
+
+    def merged(self, start: int, stop: int) -> Table:
+        """The estimates on frames `start` up to `stop`."""
+        (forward, backward), span = self._tables, self.span
+        nothing = np.zeros((stop - start, COLUMNS))
+        there = nothing if forward is None else forward[start - span.start : stop - span.start]
+        back = nothing if backward is None else backward[span.stop - stop : span.stop - start][::-1]
+        return merged_tables(there, back, self._missed)

@@ -1,0 +1,116 @@
+"""One group of tracklets being tracked together, and the checkpoints from which that can go on."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+
+from keepsight.tracking.merge import COLUMNS
+from keepsight.tracking.one_way import Estimates, Sweep
+from keepsight.tracking.spans import Group, Tracklet
+from keepsight.tracking.spec import TrackerSpec
+from keepsight.video.source import Video
+
+CHECKPOINT_BYTES = 128 * 2**20  # in all
+CHECKPOINTS = 64  # along the whole video, at most
+LEAST_INTERVAL = 16  # frames between them
+
+JobKey = tuple[TrackerSpec, Group]
+Steps = Generator[tuple[int, Estimates], None, None]
+
+
+class SweepJob:
+    """A step is one frame of the sweep, counted from the keyframe that it starts on.
+
+    Attributes:
+        tables: Each tracklet's estimates, in the order of tracking.
+        reached: The steps whose estimates are in `tables`, of `length`.
+        done: The estimates that are in `tables`, of `total`.
+        priority: The lowest goes first.
+        steps: The sweep, while it is under way. Only the worker touches it.
+    """
+
+    def __init__(self, spec: TrackerSpec, group: Group) -> None:
+        self.spec, self.group, self.key = spec, group, (spec, group)
+        self.first, self.direction = group[0].origin, group[0].direction
+        self.length = max(self.step_of(each.last) for each in group)
+        self.tables = {each: np.zeros((len(each.frames), COLUMNS)) for each in group}
+        self.reached, self.done, self.total = 0, 0, sum(len(each.frames) for each in group)
+        self.priority = 0, 0
+        self.steps: Steps | None = None
+
+    @property
+    def finished(self) -> bool:
+        """Whether every estimate is there."""
+        return self.reached == self.length
+
+    def step_of(self, frame: int) -> int:
+        """How far along the sweep a frame is."""
+        return (frame - self.first) * self.direction
+
+    def put(self, frame: int, estimates: Estimates) -> None:
+        """Store the next step."""
+        for tracklet, estimate in estimates.items():
+            self.tables[tracklet][tracklet.frames.index(frame)] = estimate.row
+        self.reached, self.done = self.step_of(frame), self.done + len(estimates)
+
+    def shared_with(self, other: "SweepJob") -> int:
+        """How many steps `other`, which starts alike, has made that this job would make the same."""
+        ours, theirs = ({_start(each): each.last for each in job.group} for job in (self, other))
+        parted = [start.origin for start in ours.keys() ^ theirs.keys()]
+        parted += [
+            end[s] for s in ours.keys() & theirs.keys() if ours[s] != theirs[s] for end in (ours, theirs)
+        ]
+        return min(other.reached, self.length, *map(self.step_of, parted))
+
+    def copy_from(self, other: "SweepJob") -> None:
+        """Take over the steps that are `shared_with` it."""
+        if (shared := self.shared_with(other)) <= self.reached:
+            return
+        theirs = {_start(each): table for each, table in other.tables.items()}
+        self.reached, self.done = shared, 0
+        for tracklet, table in self.tables.items():
+            if (count := min(shared - self.step_of(tracklet.origin), len(table))) > 0:
+                table[:count] = theirs[_start(tracklet)][:count]
+                self.done += count
+
+    def history(self, frame: int) -> Group:
+        """All that decides the trackers' state after `frame`: the tracklets so far, cut off there."""
+        started = (each for each in self.group if self.step_of(each.origin) <= self.step_of(frame))
+        return tuple(each._replace(last=min(each.last, frame, key=self.step_of)) for each in started)
+
+
+class Sweeper:
+    """Runs jobs on one video, each from the latest checkpoint that fits it. For one thread."""
+
+    def __init__(self, video: Video) -> None:
+        self._video = video
+        self._checkpoints: dict[tuple[TrackerSpec, int, Group], bytes] = {}  # the oldest first
+
+    def steps(self, job: SweepJob) -> Steps:
+        """Each frame with its estimates. The first ones may be frames that the job has `reached` already."""
+        interval = max(LEAST_INTERVAL, len(self._video) // CHECKPOINTS)
+        sweep, first = Sweep(self._video, job.group, job.spec), job.first
+        for frame in range(job.first + job.reached * job.direction, job.first, -job.direction):
+            if frame % interval == 0 and (state := self._checkpoints.get(self._key(job, frame))):
+                sweep.resume(state, frame)
+                first = frame + job.direction
+                break
+        with closing(sweep.run(first, job.first + job.length * job.direction)) as steps:
+            for frame, estimates in steps:
+                if frame % interval == 0 and frame != job.first:
+                    self._keep(self._key(job, frame), sweep.checkpoint())
+                yield frame, estimates
+
+    def _key(self, job: SweepJob, frame: int) -> tuple[TrackerSpec, int, Group]:
+        return job.spec, frame, job.history(frame)
+
+    def _keep(self, key: tuple[TrackerSpec, int, Group], state: bytes) -> None:
+        self._checkpoints[key] = state
+        while sum(map(len, self._checkpoints.values())) > CHECKPOINT_BYTES:
+            self._checkpoints = dict(list(self._checkpoints.items())[1::2])  # thinned, but still spread out
+
+
+def _start(tracklet: Tracklet) -> Tracklet:
+    """The same for tracklets that differ only in where they end."""
+    return tracklet._replace(last=tracklet.origin)
