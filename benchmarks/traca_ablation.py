@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.evaluation import Dataset, Evaluation, difference, entry, evaluate, load
-from keepsight.evaluation.sequence import ImageFiles
+from keepsight.evaluation.sequence import FileFrames
 from keepsight.features.model import EMBEDDED, MANIFEST
 from keepsight.training.photos import find_photos
 from keepsight.training.traca.clustering import wordnet_id
@@ -66,7 +66,7 @@ def trained(variant: Variant, schedule: TracaTraining, photos: Sequence[Path], f
 
 
 def shortened(data: Dataset, frames: int) -> Dataset:
-    clips = (replace(s, truth=s.truth[:frames], frames=ImageFiles(s.frames.paths[:frames])) for s in data)
+    clips = (replace(s, truth=s.truth[:frames], frames=FileFrames(s.frames.paths[:frames])) for s in data)
     return replace(data, sequences=tuple(clips))
 
 

@@ -16,7 +16,7 @@ import psutil
 from PIL import Image
 
 import keepsight
-from keepsight.evaluation import Peer
+from keepsight.evaluation import Baseline
 from keepsight.features.model import Model
 from keepsight.geometry import Box
 from keepsight.trackers import TRACKER_NAMES
@@ -70,7 +70,8 @@ def time_case(name, device, size, side, targets, threads, lost):
     frames, box, empty = footage(SIZES[size], side)
     ours = name in TRACKER_NAMES
     trackers = [
-        keepsight.create(name, threads=threads, device=device) if ours else Peer(name) for _ in range(targets)
+        keepsight.create(name, threads=threads, device=device) if ours else Baseline(name)
+        for _ in range(targets)
     ]
     update = (lambda f: update_all(trackers, f)) if ours else (lambda f: [t.update(f) for t in trackers])
     with limited_threads(threads):

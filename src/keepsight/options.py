@@ -13,6 +13,7 @@ def add_tracker_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_setting_options(parser: argparse.ArgumentParser, example: str) -> None:
+    """Declare `--device` and `--set`, whose help shows `example`."""
     parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
     parser.add_argument(
         "--set",

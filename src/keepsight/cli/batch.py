@@ -11,6 +11,7 @@ from keepsight.options import tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     parser.add_argument(
         "jobs",
         type=Path,
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Run the jobs and report on them. The exit status is 1 if any failed."""
     from tqdm import tqdm
 
     from keepsight.jobs.batch import batch

@@ -7,6 +7,7 @@ from keepsight.options import add_tracker_options, tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     parser.add_argument("-o", "--output", metavar="FILE", help="the overlay video (keepsight-demo.mp4)")
     parser.add_argument("--overwrite", action="store_true", help="replace the file that -o names")
     parser.add_argument("--tracker", default="hybrid", help="hybrid (the default), traca or stp")
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Make a clip, and track its target."""
     import numpy as np
 
     import keepsight

@@ -12,6 +12,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     parser.usage = "%(prog)s VIDEO [--at FRAME] [-o FILE] [options]"
     add_video_options(parser, "draw this box too, to check it; may be repeated")
     parser.add_argument("--at", default="0", metavar="FRAME", help=f"{MOMENT} (default 0)")
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Save the picture."""
     from PIL import Image
 
     from keepsight.formats.typed import parse_box

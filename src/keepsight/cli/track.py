@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     parser.usage = "%(prog)s VIDEO (--box X,Y,W,H | --keyframes FILE) [-o FILE] [options]"
     add_video_options(parser, "a target: left, top, width and height in pixels; may be repeated")
     parser.add_argument(
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Track, write the outputs, and list the doubtful spans."""
     video, boxes = video_and_boxes(arguments)
     if not boxes and arguments.keyframes is None:
         raise ValueError(

@@ -12,6 +12,7 @@ from keepsight.training import DEFAULT_BACKBONE, DEFAULT_TRUNK, ONLY
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     parser.add_argument(
         "data",
         type=Path,
@@ -56,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Train, and print how it went."""
     require("torch", "torch", "training")
     from keepsight.training.pipeline import train
 

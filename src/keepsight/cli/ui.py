@@ -14,6 +14,7 @@ from keepsight.options import add_tracker_options, tracker_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
     parser.add_argument("video", metavar="VIDEO", help="a video file or a folder of images")
     parser.add_argument(
         "--keyframes",
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Serve the browser interface until Ctrl-C."""
     for module in "flask", "waitress":
         require(module, "ui", "keepsight ui")
     from keepsight.web.presets import starting_spec

@@ -9,6 +9,7 @@ MOMENT = "a frame such as 120, or a time such as 4.5s or 1:04"
 
 
 def add_video_options(parser: argparse.ArgumentParser, box_help: str) -> None:
+    """Declare the video, `--box`, `--fps` and `--timeout`."""
     parser._negative_number_matcher = re.compile(r"-\.?\d")  # so that -5,10,64,78 is a value, not an option
     parser.add_argument(
         "video",
@@ -40,6 +41,7 @@ def video_and_boxes(arguments: argparse.Namespace) -> tuple[str, list[str]]:
 
 
 def add_rate_option(parser: argparse.ArgumentParser) -> None:
+    """Declare `--fps`."""
     parser.add_argument(
         "--fps",
         type=float,
@@ -48,6 +50,7 @@ def add_rate_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_tracking_options(parser: argparse.ArgumentParser) -> None:
+    """Declare what `track` and `batch` both take: the format, smoothing and the tracker."""
     parser.add_argument(
         "--format",
         metavar="NAME",

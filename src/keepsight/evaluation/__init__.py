@@ -16,7 +16,6 @@ from keepsight.tracking.spec import TrackerSpec
 # Other names for the same things
 Entry = TrackerSpec
 entry = tracker_spec
-Peer = Baseline
 
 __all__ = [
     "Baseline",
@@ -25,7 +24,6 @@ __all__ = [
     "Entry",
     "Evaluation",
     "IncompleteError",
-    "Peer",
     "Run",
     "Sequence",
     "TrackerSpec",

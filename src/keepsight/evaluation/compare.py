@@ -67,6 +67,13 @@ def wins(first: Evaluation, second: Evaluation, figure: str) -> Wins:
     """Compare one figure, such as `auc`, on each sequence for which both trackers have it.
 
     Values that a table shows alike are tied. Where less is better, as with `failures`, the lower one wins.
+
+    Args:
+        first, second: Two evaluations of one data set.
+        figure: A key of their `figures`.
+
+    Returns:
+        How often `first` won, tied and lost.
     """
     ours, theirs, merit = first.by_sequence, second.by_sequence, MEASURES[figure].merit
     gaps = np.array(

@@ -67,7 +67,7 @@ def write_report(evaluations: Iterable[Evaluation], folder: AnyPath, overwrite: 
         overwrite: Whether `folder` may hold something. An earlier report's files go, and any other stays.
 
     Returns:
-        The page's path.
+        The path of `index.html`.
 
     Raises:
         ValueError: If the evaluations do not belong together, or `folder` cannot be written.

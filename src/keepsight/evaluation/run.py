@@ -18,12 +18,21 @@ TIMINGS = IN_TURN, PARALLEL, REUSED, FILES
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Everything has one entry for each frame. What a result file did not record is None."""
+    """One tracker's results on one sequence. What a result file did not record is None.
 
-    regions: list[Region] = field(repr=False)  # 0-based boxes, polygons or VOT's marks
+    Attributes:
+        regions: For each frame, a box or a polygon in 0-based pixels, or one of VOT's marks.
+        confidence: For each frame; NaN where the tracker gave none.
+        reported: For each frame, the tracker's own `present`.
+        seconds: For each frame, the time in `init` or `update`; NaN if it was skipped.
+        cpu_seconds: The same in processor time.
+        timing: How the times were taken: one of `TIMINGS`.
+    """
+
+    regions: list[Region] = field(repr=False)
     confidence: Floats | None = None
-    reported: Flags | None = None  # the tracker's own `present`
-    seconds: Floats | None = None  # in `init` or `update`; NaN for a skipped frame
+    reported: Flags | None = None
+    seconds: Floats | None = None
     cpu_seconds: Floats | None = None
     timing: str = FILES
 

@@ -51,6 +51,9 @@ def run_sequence(
         protocol: `one-pass`, `resets` or `long-term`.
         repetition: From 1 on, the start box is shifted as in that repetition of `evaluate_all`.
         seed: Chooses those shifts.
+
+    Returns:
+        Its box, confidence and time on each frame.
     """
     driver = _Driver(tracker, sequence, protocol, Repetition(repetition, seed))
     with limited_threads(1):

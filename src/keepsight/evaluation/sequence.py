@@ -12,8 +12,8 @@ import numpy as np
 from keepsight.evaluation.regions import Flags, Floats, as_boxes, has_area
 from keepsight.features.picture import Pixels
 from keepsight.formats.benchmark import Region
-from keepsight.video.image_files import read_image
-from keepsight.video.images import ImageStill
+from keepsight.video import DEFAULT_RATE, Video, open_video
+from keepsight.video.images import ImageFolder
 
 
 class Frames(Protocol):
@@ -23,28 +23,48 @@ class Frames(Protocol):
     def __iter__(self) -> Iterator[Any]: ...
 
 
-def read_frame(path: Path) -> Pixels:
-    """An image as 8-bit RGB, whatever its EXIF orientation: that is how the benchmarks were annotated."""
-    return ImageStill(read_image(path, upright=False)).rgb()
-
-
 @dataclass(frozen=True)
-class ImageFiles:
-    """Frames that are decoded from their files as they are read."""
+class FileFrames:
+    """Names stored frames, and decodes them through a `Video` each time they are read, in any process.
+
+    Attributes:
+        paths: Every file that the frames come from.
+        source: What `open_video` opens. Without it, each of `paths` is one frame, whose EXIF orientation is
+            ignored: that is how the benchmarks were annotated.
+    """
 
     paths: tuple[Path, ...]
+    source: Path | None = None
+
+    def open(self) -> Video:
+        """The frames as a video. Close it after use."""
+        if self.source is not None:
+            return open_video(self.source)
+        return ImageFolder(self.paths[0].parent, DEFAULT_RATE, self.paths, upright=False)
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return self._count
 
     def __iter__(self) -> Iterator[Pixels]:
-        return map(read_frame, self.paths)
+        with self.open() as video:
+            for frame in video.frames():
+                if frame.damaged:
+                    name = f"frame {frame.index} of {self.source}" if self.source else self.paths[frame.index]
+                    raise ValueError(f"{name} cannot be decoded")
+                yield frame.picture.rgb()
 
     @property
     def size(self) -> tuple[int, int]:
-        """Width and height of the first, in pixels."""
-        height, width = read_frame(self.paths[0]).shape[:2]
-        return width, height
+        """Width and height in pixels."""
+        with self.open() as video:
+            return video.size
+
+    @cached_property
+    def _count(self) -> int:
+        if self.source is None:
+            return len(self.paths)
+        with self.open() as video:
+            return len(video)
 
 
 @dataclass(frozen=True, eq=False)

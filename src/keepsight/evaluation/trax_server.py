@@ -7,10 +7,10 @@ from typing import Any
 
 import keepsight
 from keepsight.evaluation.regions import start_box
-from keepsight.evaluation.sequence import read_frame
 from keepsight.extras import require
 from keepsight.options import add_tracker_options, tracker_options
 from keepsight.trackers import DEFAULT_TRACKER
+from keepsight.video.images import read_rgb
 
 
 def serve(tracker: Any, name: str) -> None:
@@ -21,7 +21,7 @@ def serve(tracker: Any, name: str) -> None:
         [trax.Region.RECTANGLE, trax.Region.POLYGON], [trax.Image.PATH], tracker_name=name
     ) as server:
         while (request := server.wait()).type != trax.TraxStatus.QUIT:
-            frame = read_frame(Path(request.image["color"].path()))
+            frame = read_rgb(Path(request.image["color"].path()), upright=False)
             if request.type == trax.TraxStatus.INITIALIZE:
                 region = request.objects[0][0]
                 is_box = region.type == trax.Region.RECTANGLE

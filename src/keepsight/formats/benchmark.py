@@ -60,6 +60,7 @@ def regions_text(regions: Iterable[Iterable[float]], origin: int = 0) -> str:
 
 
 def values_text(values: Iterable[float]) -> str:
+    """A file with one number a line, such as each frame's confidence."""
     return "".join(f"{value:.8g}\n" for value in values)
 
 

@@ -23,6 +23,7 @@ class Tracks:
         self._latest = -1
 
     def add(self, frame: TrackedFrame) -> None:
+        """Keep the next frame's visible boxes."""
         self._latest = frame.index
         for result in frame.results:
             if box := visible_part(result, self.source):
@@ -38,6 +39,7 @@ class Tracks:
         return self._spool.items(target)
 
     def close(self) -> None:
+        """Discard the boxes."""
         self._spool.close()
 
 

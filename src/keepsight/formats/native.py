@@ -17,6 +17,7 @@ COLUMNS = ("frame", "time", "id", "label", *BOX_COLUMNS, "confidence", "present"
 
 @contextmanager
 def csv_writer(path: Path | None, _: Source) -> Iterator[Write]:
+    """A header, then a row for each result. With no `path`, they go to standard output."""
     with open_text(path) as write:
         write(csv_text([COLUMNS]))
         yield lambda frame: write(csv_text(map(_values, frame.results)))
@@ -24,6 +25,8 @@ def csv_writer(path: Path | None, _: Source) -> Iterator[Write]:
 
 @contextmanager
 def jsonl_writer(path: Path | None, _: Source) -> Iterator[Write]:
+    """A line for each result, with the CSV's columns as keys."""
+
     def line(result: TrackResult) -> str:
         return json.dumps(dict(zip(COLUMNS, _values(result), strict=True)), ensure_ascii=True) + "\n"
 

@@ -156,21 +156,25 @@ class Row:
     written: str  # as it is in the file
 
     def refusal(self, reason: str) -> ValueError:
+        """An error that names the file and this line."""
         return ValueError(f"{self.table.path} line {self.line}: {reason}")
 
     def text(self, column: str) -> str:
+        """A cell, without the quote mark that keeps a spreadsheet from running it."""
         cell = self.cells.get(column, "")
         if "\n" in cell:
             raise self.refusal(f"{column} runs over several lines; is a closing quote missing?")
         return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
 
     def number(self, column: str) -> float:
+        """A cell as a number. Raises a ValueError if it is none."""
         value = self._number(column)
         if value is None:
             raise self.refusal(f"{column} is {plain(self.cells.get(column, ''))[:40]!r}; expected a number")
         return value
 
     def whole_number(self, column: str) -> int:
+        """A cell as a whole number from 0. Raises a ValueError if it is none."""
         value = self.number(column)
         if not value.is_integer() or value < 0:
             raise self.refusal(f"{column} is {self.cells[column]!r}; expected a whole number from 0")
@@ -190,6 +194,7 @@ class Row:
         return value
 
     def box(self) -> Box:
+        """The four cells of a box. Raises a ValueError if they are not plainly four numbers."""
         box = Box(*map(self.number, BOX_COLUMNS))
         self._check_decimal_commas()
         return box

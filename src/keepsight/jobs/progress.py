@@ -17,9 +17,11 @@ class Progress:
             self._bar = tqdm(total=schedule.steps, unit="frame", leave=False, dynamic_ncols=True)
 
     def step(self) -> None:
+        """Count one step."""
         if self._bar is not None:
             self._bar.update()
 
     def close(self) -> None:
+        """Take the bar off the terminal."""
         if self._bar is not None:
             self._bar.close()

@@ -40,6 +40,7 @@ class Provenance:
 
     @cached_property
     def digest(self) -> str:
+        """Changes with the settings and the files' contents."""
         return _digest(self._settings, list(map(_contents, self._files, self._versions)))
 
 
@@ -59,6 +60,7 @@ class Record:
         return bool(self._stored and mark) and self._stored.get("draft") in (None, mark)
 
     def matches(self, provenance: Provenance) -> bool:
+        """Whether the output was made from these inputs, in this format."""
         stored = self._stored
         same_inputs = stored.get("stamp") == provenance.stamp or stored.get("digest") == provenance.digest
         return same_inputs and stored.get("format") == self._kind.title
@@ -69,10 +71,12 @@ class Record:
         self._store({**made_from, "draft": self._mark(draft)})
 
     def confirm(self, provenance: Provenance) -> None:
+        """Note that the output is in place, whatever edits it gets from now on."""
         if self._stored["stamp"] != provenance.stamp or self._stored.get("draft"):
             self._store(self._stored | {"stamp": provenance.stamp, "draft": None})
 
     def forget(self) -> None:
+        """Delete the record."""
         self._file.unlink(missing_ok=True)
 
     def _store(self, values: dict[str, Any]) -> None:

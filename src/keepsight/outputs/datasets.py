@@ -39,6 +39,7 @@ class Sample(NamedTuple):
 
     @property
     def stem(self) -> str:
+        """The name of the frame's files, without a suffix."""
         return f"frame_{self.frame:08d}"
 
 
@@ -88,6 +89,7 @@ class Samples:
         return class_names(self._labels)
 
     def close(self) -> None:
+        """Discard the samples."""
         self._spool.close()
 
 

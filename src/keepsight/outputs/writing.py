@@ -15,6 +15,8 @@ from keepsight.video.tracked import TrackedFrame
 
 
 class Destination(NamedTuple):
+    """One output: its format, and where it goes."""
+
     format: Format
     path: AnyPath | None  # None: standard output
 

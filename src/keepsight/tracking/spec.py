@@ -54,6 +54,7 @@ class TrackerSpec:
         return cls(str(name), partial(tracker, **options), options=options)
 
     def __call__(self) -> Any:
+        """A new tracker."""
         return self.make()
 
     @property

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from keepsight.evaluation.layouts.common import VIDEO_SUFFIXES
 from keepsight.formats.table import BOX_COLUMNS, Table
-from keepsight.training.photos import find_images, is_image
+from keepsight.training.photos import find_images
+from keepsight.video import READABLE_SUFFIXES
+from keepsight.video.image_files import TIFF_SUFFIXES, is_image
 from keepsight.video.source import log
 
-STACK_SUFFIXES = (".tif", ".tiff")  # a video if it has a video's labels, and otherwise a photograph
 MASKS = "masks"
 DAVIS_FRAMES, DAVIS_MASKS, DAVIS_SPLITS = "JPEGImages", "Annotations", "ImageSets"
 TRACK_COLUMNS = ("frame", *BOX_COLUMNS)
@@ -80,8 +80,9 @@ def _dataset_at(path: Path) -> Dataset:
     videos = [video for root in davis for video in _davis_training_videos(root)]
     taken = {root / name for root in davis for name in (DAVIS_FRAMES, DAVIS_MASKS)}
     for entry in _outside(entries, taken):
-        is_video = entry.suffix.lower() in VIDEO_SUFFIXES
-        may_be_video = is_video or entry.is_dir() or entry.suffix.lower() in STACK_SUFFIXES
+        is_video = entry.suffix.lower() in READABLE_SUFFIXES
+        # A TIFF is a video if it has a video's labels, and otherwise a photograph.
+        may_be_video = is_video or entry.is_dir() or entry.suffix.lower() in TIFF_SUFFIXES
         if may_be_video and (labels := _labels_of(entry)):
             videos.append(LabelledVideo(entry, labels))
         elif is_video:
@@ -115,7 +116,9 @@ def _labels_of(video: Path) -> Path | None:
         if mask_files(folder):
             return folder
     boxes = beside / f"{name}.csv"
-    return boxes if boxes.is_file() and (video.suffix.lower() in VIDEO_SUFFIXES or _is_track(boxes)) else None
+    return (
+        boxes if boxes.is_file() and (video.suffix.lower() in READABLE_SUFFIXES or _is_track(boxes)) else None
+    )
 
 
 def _is_track(path: Path) -> bool:

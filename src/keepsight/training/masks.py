@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from keepsight.video.image_files import opened_image
+
 VOID = 255  # the palette index that DAVIS and Pascal VOC give to unlabelled pixels
 WHITE = 250  # a grey mask that reaches this level is one object, perhaps with soft edges
 SMALLEST_OBJECT = 16  # pixels
@@ -24,11 +26,8 @@ def read_objects(path: Path, size: tuple[int, int]) -> dict[int, NDArray[np.bool
     Raises:
         ValueError: If the file cannot be read, or has another shape than the picture.
     """
-    try:
-        with Image.open(path) as file:  # in its own mode, since a palette's indices are the objects
-            image = ImageOps.exif_transpose(file)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError(f"cannot read the mask {path}; repair or remove it") from error
+    with opened_image(path) as file:  # in its own mode, since a palette's indices are the objects
+        image = ImageOps.exif_transpose(file)
     if abs(image.width * size[1] / (image.height * size[0]) - 1) > 0.02:
         raise ValueError(
             f"the mask {path} is {image.width} x {image.height}, but its picture is {size[0]} x {size[1]}"

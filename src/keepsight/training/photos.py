@@ -6,15 +6,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from keepsight.features.picture import Pixels
-from keepsight.files import IMAGE_SUFFIXES
-from keepsight.video.image_files import read_image
-from keepsight.video.images import ImageStill
+from keepsight.video.image_files import is_image
+from keepsight.video.images import read_rgb
 
-
-def is_image(path: Path) -> bool:
-    """Whether the name is that of an image, and is not hidden."""
-    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+read_photo = read_rgb  # upright, as its masks are
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -42,8 +37,3 @@ def wordnet_id(photo: Path) -> int | None:
     """The class that a name such as `n01532829_1.jpg` gives, as ImageNet's names do."""
     found = re.match(r"n(\d{8})(?!\d)", photo.name)
     return int(found[1]) if found else None
-
-
-def read_photo(path: Path) -> Pixels:
-    """(height, width, 3) RGB, upright. A deeper image is scaled as a tracker would scale it."""
-    return ImageStill(read_image(path)).rgb()

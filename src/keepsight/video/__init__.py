@@ -16,6 +16,8 @@ from keepsight.video.source import VideoFrame as VideoFrame
 
 AnySource = Source | AnyPath | int | Iterable[Frame]
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")  # that can be written
+# By which videos are found in a folder. One that is named is opened whatever its suffix.
+READABLE_SUFFIXES = (*VIDEO_SUFFIXES, ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv")
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # either byte order; classic and BigTIFF
 DEFAULT_RATE = 30.0  # frames a second, for pictures that carry no times
 DEFAULT_TIMEOUT = 10.0  # seconds of silence after which a stream counts as dead

@@ -90,6 +90,7 @@ class Input:
             return []
 
     def close(self) -> None:
+        """Close the container, unless it belongs to a parent process."""
         if not self.is_inherited:
             self.container.close()
 

@@ -34,6 +34,7 @@ class Display:
 
     @classmethod
     def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction | None, name: str) -> "Display":
+        """From a stream's first frame. Raises a ValueError, with `name`, if it is too large."""
         aspect = float(pixel_aspect or 1)  # as in browsers, a picture is stretched and never squeezed
         stored = frame.width, frame.height
         size = round(stored[0] * max(aspect, 1)), round(stored[1] * max(1 / aspect, 1))
@@ -56,6 +57,7 @@ class Display:
         return is_reflection and self.transpose, is_reflection and not self.transpose
 
     def stored_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        """A shown (width, height), before the picture is turned."""
         return size[::-1] if self.transpose else size
 
     def stored_share(self, region: Box) -> Box:
@@ -65,6 +67,7 @@ class Display:
         return Box(y, x, height, width) if self.transpose else Box(x, y, width, height)
 
     def upright(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """Stored pixels, turned and mirrored as a player shows them."""
         turned = stored.swapaxes(0, 1) if self.transpose else stored
         return turned[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 

@@ -142,4 +142,5 @@ class Cursor:
                 self._lock.release()
 
     def after_fork(self) -> None:
+        """Let go of the parent's decoder."""
         self._decoded, self._lock = None, threading.Lock()

@@ -9,6 +9,8 @@ from weakref import WeakSet
 
 
 class ForkAware(Protocol):
+    """Holds something, such as an open file, that a child process must not share."""
+
     def after_fork(self) -> None:
         """Called in the child, which must let go of what it inherited without using it."""
 

@@ -46,6 +46,11 @@ class ImageStill(Still):
         return pixels if size in (None, self.size) else np.asarray(Image.fromarray(pixels).resize(size))
 
 
+def read_rgb(path: Path, upright: bool = True) -> Pixels:
+    """`read_image` as (height, width, 3) RGB bytes. A deeper image is scaled as a tracker would scale it."""
+    return ImageStill(read_image(path, upright)).rgb()
+
+
 class ImageSequence(Video):
     """A list or an array of images, `rate` a second."""
 
@@ -123,10 +128,17 @@ class _StoredImages(Video):
 
 
 class ImageFolder(_StoredImages):
-    """A folder's images in natural order, so that img2 comes before img10, turned as their EXIF says."""
+    """A folder's images in natural order, so that img2 comes before img10.
 
-    def __init__(self, path: Path, rate: float) -> None:
-        self.files = image_files(path)
+    Args:
+        path: The folder.
+        rate: Frames a second.
+        files: Which of its images are the frames, if not all.
+        upright: Whether to turn each as its EXIF orientation says.
+    """
+
+    def __init__(self, path: Path, rate: float, files: Sequence[Path] = (), upright: bool = True) -> None:
+        self.files, self._upright = list(files) or image_files(path), upright
         super().__init__(path, rate, len(self.files))
 
     @property
@@ -136,7 +148,7 @@ class ImageFolder(_StoredImages):
         return [folder, *self.files, *([folder.parent] if folder.name == "images" else [])]
 
     def _read(self, index: int) -> NDArray[Any]:
-        return read_image(self.files[index])
+        return read_image(self.files[index], self._upright)
 
     def _name_of(self, index: int) -> str:
         return str(self.files[index])

@@ -98,6 +98,7 @@ class Index:
         forks.watch(self)
 
     def count(self, limit: int | None = None) -> int:
+        """How many frames there are. The scan stops once it has found `limit`."""
         while (limit is None or len(self.times) < limit) and self._advance():
             pass
         return len(self.times) if limit is None else min(limit, len(self.times))
@@ -123,6 +124,7 @@ class Index:
                 scan.close()
 
     def after_fork(self) -> None:
+        """Let go of the parent's scan."""
         self._scan, self._lock = None, threading.Lock()
 
     def _advance(self) -> bool:

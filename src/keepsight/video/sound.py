@@ -59,6 +59,7 @@ class Sound:
                 self._output.mux(packet)
 
     def close(self) -> None:
+        """Close the file that the sound is read from."""
         self._input.close()
 
     def _shifted(self, source: av.AudioStream) -> Iterator[Packet]:

@@ -63,12 +63,14 @@ class TiffFrames:
         return pixels.repeat(3, 2) if pixels.shape[2] == 1 and pixels.dtype == np.uint8 else pixels
 
     def close(self) -> None:
+        """Close the file. A later read opens it again."""
         with self._lock:
             if self._file is not None:
                 self._file.resources.close()
             self._file = None
 
     def after_fork(self) -> None:
+        """Let go of the parent's file."""
         self._file, self._lock = None, threading.Lock()
 
 

@@ -19,6 +19,7 @@ class TrackedFrame:
 
     @property
     def shown(self) -> Still:
+        """The picture. Raises a ValueError if it was not kept."""
         if self.picture is None:
             raise ValueError(f"frame {self.index} was tracked without keeping its picture")
         return self.picture

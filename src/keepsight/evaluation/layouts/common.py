@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keepsight.evaluation.sequence import Dataset, ImageFiles, Sequence
+from keepsight.evaluation.sequence import Dataset, FileFrames, Sequence
 from keepsight.files import natural_key
 from keepsight.formats.benchmark import NOWHERE, Region, read_values
 from keepsight.video.image_files import image_files
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv")
 Readers = Mapping[str, Callable[[], Sequence]]  # by sequence name
 
 
@@ -37,7 +36,7 @@ def with_protocol(dataset: Dataset) -> Dataset:
 
 def from_images(name: str, truth: list[Region], paths: Iterable[Path], **details: Any) -> Sequence:
     """A sequence on these files. With none, it can still score result files."""
-    frames = ImageFiles(tuple(paths))
+    frames = FileFrames(tuple(paths))
     if not frames:
         return Sequence(name, truth, **details)
     return Sequence(name, truth, frames, **{**details, "size": frames.size})

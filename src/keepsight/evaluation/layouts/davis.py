@@ -13,6 +13,7 @@ from PIL import Image
 from keepsight.evaluation.layouts import common
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.formats.benchmark import NOWHERE, Region
+from keepsight.video.image_files import opened_image
 
 EXPECTED = "Annotations/480p/NAME/ beside JPEGImages/ (DAVIS)"
 RESOLUTIONS = "480p", "1080p", "Full-Resolution"
@@ -101,8 +102,5 @@ def _mask_files(folder: Path) -> list[Path]:
 
 def _mask(path: Path) -> Image.Image:
     """With one value a pixel: a palette's index, or else a grey level."""
-    try:
-        with Image.open(path) as image:
-            return image.convert("P" if image.mode == "P" else "L")
-    except OSError as error:
-        raise ValueError(f"{path} cannot be decoded: {error}") from error
+    with opened_image(path) as image:
+        return image.convert("P" if image.mode == "P" else "L")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from keepsight.evaluation.layouts import common
-from keepsight.evaluation.sequence import Dataset, ImageFiles, Scene, Sequence
+from keepsight.evaluation.sequence import Dataset, FileFrames, Scene, Sequence
 from keepsight.formats.benchmark import NOWHERE, Region, read_rows
 
 EXPECTED = "NAME/gt/gt.txt (MOTChallenge)"
@@ -38,14 +38,14 @@ def _videos(root: Path) -> list[Path]:
 
 def _sequences(folder: Path) -> list[Sequence]:
     images = tuple(common.images_in(folder / "img1"))
-    frames = ImageFiles(images) if images else None
+    frames = FileFrames(images) if images else None
     size = frames.size if frames else None
     scene = Scene(folder.name, frames)
     sequences = []
     for target, boxes in sorted(_boxes(folder / _TRUTH, len(images) or _MOST_FRAMES).items()):
         start, stop = min(boxes), max(boxes) + 1
         truth = [boxes.get(frame, NOWHERE) for frame in range(start, stop)]
-        own = ImageFiles(images[start:stop]) if images else None
+        own = FileFrames(images[start:stop]) if images else None
         sequences.append(Sequence(f"{folder.name}-{target}", truth, own, size, scene=scene, start=start))
     return sequences
 

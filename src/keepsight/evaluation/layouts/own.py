@@ -1,46 +1,24 @@
 """A user's own videos, each with a file of ground truth."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from keepsight.evaluation.layouts import common
-from keepsight.evaluation.sequence import Dataset, Sequence
-from keepsight.features.picture import Pixels
+from keepsight.evaluation.sequence import Dataset, FileFrames, Sequence
 from keepsight.formats.benchmark import NOWHERE, Region, read_regions
 from keepsight.formats.keyframes import believed_box
 from keepsight.formats.table import BOX_COLUMNS, Table
-from keepsight.video import open_video
+from keepsight.video import READABLE_SUFFIXES
 
 EXPECTED = "NAME.txt beside a video NAME.mp4"
 
 
-@dataclass(frozen=True)
-class VideoFrames:
-    """A video's frames, decoded as they are read. A damaged one is a ValueError."""
-
-    paths: tuple[Path, ...]  # every file that the frames come from
-    source: Path
-    count: int
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[Pixels]:
-        with open_video(self.source) as video:
-            for frame in video.frames():
-                if frame.damaged:
-                    raise ValueError(f"frame {frame.index} of {self.source} cannot be decoded")
-                yield frame.picture.rgb()
-
-
 def read(root: Path, subset: str | None) -> Dataset | None:
     """The data set in `root`, or None if it is laid out otherwise."""
-    videos = [path for path in common.visible_entries(root) if path.suffix.lower() in common.VIDEO_SUFFIXES]
+    videos = [path for path in common.visible_entries(root) if path.suffix.lower() in READABLE_SUFFIXES]
     if not any(truth_beside(video).is_file() for video in videos):
         return None
     common.refuse_subset(subset)
@@ -65,9 +43,8 @@ def truth_beside(video: Path) -> Path:
 
 
 def _sequence(name: str, source: Path, truth: Path) -> Sequence:
-    with open_video(source) as video:
-        files = tuple(common.visible_entries(source)) if source.is_dir() else (source,)
-        sequence = Sequence(name, _read_truth(truth), VideoFrames(files, source, len(video)), video.size)
+    frames = FileFrames(tuple(common.visible_entries(source)) if source.is_dir() else (source,), source)
+    sequence = Sequence(name, _read_truth(truth), frames, frames.size)
     for frame in np.flatnonzero(~sequence.visible):
         if (box := sequence.boxes[frame]).any() and not np.isnan(box).all():
             raise ValueError(
