@@ -1,8 +1,6 @@
 """One span's merged results, from as much as its two directions have tracked."""
 
-import numpy as np
-
-from keepsight.tracking.merge import COLUMNS, Table, merged_tables, misses, result_in
+from keepsight.tracking.merge import Table, merged_tables, misses, result_in
 from keepsight.tracking.review import Doubt
 from keepsight.tracking.spans import Span
 
@@ -34,9 +32,9 @@ class SpanTrack:
         )
 
     def merged(self, start: int, stop: int) -> Table:
-        """The estimates on frames `start` up to `stop`."""
+        """The estimates on frames `start` up to `stop`. The span must have a box at one end at least."""
         (forward, backward), span = self._tables, self.span
-        nothing = np.zeros((stop - start, COLUMNS))
-        there = nothing if forward is None else forward[start - span.start : stop - span.start]
-        back = nothing if backward is None else backward[span.stop - stop : span.stop - start][::-1]
-        return merged_tables(there, back, self._missed)
+        there = None if forward is None else forward[start - span.start : stop - span.start]
+        back = None if backward is None else backward[span.stop - stop : span.stop - start][::-1]
+        tables = [table for table in (there, back) if table is not None]
+        return tables[0] if len(tables) == 1 else merged_tables(tables[0], tables[1], self._missed)
