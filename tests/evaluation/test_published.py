@@ -46,6 +46,7 @@ def test_the_command_scores_results_on_local_footage(data, capsys):
         ("davis", "one-pass", 30),
         ("uav123_10fps", "one-pass", 4),
         ("got10k", "one-pass", 1),
+        ("crowd", "multi-target", 27),
     ],
 )
 def test_real_layouts(data, folder, protocol, count):

@@ -173,8 +173,9 @@ def test_the_workers_end_with_the_batch_and_leave_no_draft(clip, tmp_path, name)
         wait_for(lambda: marker.exists() and marker.read_text() and list(tmp_path.glob("jobs-results/*.csv")))
         children = batch.children()
         assert int(marker.read_text()) in [child.pid for child in children]
+        assert list(tmp_path.glob("jobs-results/.*draft"))
         batch.send_signal(getattr(signal, name))
-        assert batch.wait(60) in (143, -9)
+        assert batch.wait(60) == {"SIGTERM": 143, "SIGKILL": -9}[name]
     wait_for(lambda: not any(map(is_alive, children)))
     assert not list(tmp_path.glob("jobs-results/.*draft"))
 

@@ -1,7 +1,9 @@
 import csv
 import os
+import re
 import signal
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,6 @@ from footage import ColorTracker, blue_box, decoded, number_in, picture, red_box
 from PIL import Image
 from processes import run_process
 
-from keepsight.cli import video_options
 from keepsight.outputs.kinds import FORMATS
 from keepsight.outputs.overlay import ROLE_COLORS
 
@@ -57,11 +58,24 @@ def test_each_format_is_what_the_library_exports(command, clip, name):
 
     assert command("track", clip, "--box", BOX, "--end", 14, "--format", name, "-o", "command/out")[0] == 0
     keepsight.export(keepsight.track(clip, BOX, end=14), clip, "library/out", name)
-    files = [
-        [p.read_bytes() for p in sorted(Path(d).rglob("*")) if p.is_file()] for d in ("command", "library")
-    ]
-    assert files[0] and (files[0] == files[1] or name == "cvat-mot")  # a zip file holds the time
-    assert name in Path(video_options.__file__).read_text()
+    ours, theirs = (contents(Path(folder)) for folder in ("command", "library"))
+    assert ours == theirs and any(ours.values())
+
+
+def contents(folder):
+    """Each file's bytes. A zip file holds the time, so it stands for the files in it."""
+    if zipfile.is_zipfile(folder / "out"):
+        with zipfile.ZipFile(folder / "out") as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_help_names_every_format(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "500")
+    with pytest.raises(SystemExit):
+        command("track", "--help")
+    (line,) = re.findall(r"^  --format NAME(.*)", capsys.readouterr().out, re.MULTILINE)
+    assert set(FORMATS) <= set(re.findall(r"[\w-]+", line))
 
 
 def test_insight_is_drawn_only_when_asked_for(command, clip):

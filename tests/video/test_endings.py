@@ -40,7 +40,7 @@ def signalled_on_frame_6(number):
 def test_a_run_that_is_stopped_leaves_the_outputs_that_it_was_to_replace(command, clip, name, format):
     number = getattr(signal, name)
     words = "track", clip, "--box", BOX, "--format", format, "-o", "out", "--render", "a.mp4", "--overwrite"
-    command(*words, "--end", 2)
+    assert command(*words, "--end", 2)[0] == 0
     before = files()
     done = run_process(*words, setup=signalled_on_frame_6(number), capture_output=True)
     assert before.items() <= files().items()

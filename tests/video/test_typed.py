@@ -1,4 +1,3 @@
-from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -133,7 +132,11 @@ def test_a_number_reads_the_same_with_any_marks_or_is_called_unclear(digits, dec
     between = "" if thousands in (mark, "_") else thousands
     text = f"{value:,.{decimals}f}".translate({ord(","): between, ord("."): mark})
     assert parse_number(text, mark) == value
-    with suppress(UnclearNumberError):
+    groups = text.lstrip("-").replace(",", ".").split(".")
+    if len(groups) == 2 and len(groups[1]) == 3 and groups[0].isdecimal() and 0 < int(groups[0]) < 1000:
+        with pytest.raises(UnclearNumberError):
+            parse_number(text)
+    else:
         assert parse_number(text) == value
 
 

@@ -1,10 +1,12 @@
 """The `keepsight` command, with the tests' exact tracker in place of each real one.
 
-With STALL_MARKER set to a new file's path, the tracking stalls on frame 5.
+With STALL_MARKER set to a new file's path, the tracking stalls on frame 5. With STALL_EXPORT set, an
+export stalls after frame 30 until it is cancelled.
 """
 
 import os
 import sys
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -14,8 +16,25 @@ from footage import ColorTracker, StallingTracker
 import keepsight.trackers
 from keepsight.cli.main import main
 
+
+def stall_exports():
+    from keepsight.web.tracks import Tracks
+
+    whole = Tracks.final_results
+
+    def half(tracks, check):
+        yield from (result for result in whole(tracks, check) if result.frame <= 30)
+        while True:
+            check()
+            time.sleep(0.01)
+
+    Tracks.final_results = half
+
+
 if __name__ == "__main__":
     marker = os.environ.get("STALL_MARKER")
     ColorTracker.presets = dict.fromkeys(["default", "accurate"])
     keepsight.trackers.create = lambda *_, **__: StallingTracker(Path(marker)) if marker else ColorTracker()
+    if os.environ.get("STALL_EXPORT"):
+        stall_exports()
     sys.exit(main())

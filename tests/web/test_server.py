@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from footage import decoded
 
 from keepsight.cli.main import main
 
@@ -69,8 +68,9 @@ def test_it_serves_only_its_own_files_and_refuses_bad_requests(serve, clip):
         "frames/x",
     ]:
         response = ask(link, path.replace(" ", "%20"))
-        assert response.status in (308, 404)
-        assert b"import" not in response.body
+        if response.status == 308:  # a doubled slash is sent on to the same path with one
+            response = ask(link, urlsplit(response.headers["Location"]).path)
+        assert response.status == 404
     assert b"its frames are 0 to 59" in ask(link, "frames/60").body
     for action, body in [
         ("place", {**BOX, "box": [500, 500, 5, 5]}),
@@ -106,16 +106,18 @@ def test_the_browser_is_given_a_link_that_works_once(serve, clip, tmp_path):
 @posix
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_ending_it_in_mid_export_leaves_only_the_keyframes(serve, clip, ending):
-    server = serve(clip, stderr=subprocess.PIPE)
-    ask(server.link, "actions/place", BOX)
-    ask(server.link, "actions/export", {"format": "overlay"})
+    server = serve(clip, stderr=subprocess.PIPE, env={**os.environ, "STALL_EXPORT": "1"})
+    assert ask(server.link, "actions/place", BOX).status == 200
+    assert ask(server.link, "actions/export", {"format": "overlay"}).status == 200
+    deadline = time.monotonic() + 30
+    while json.loads(ask(server.link, "report").body)["export"]["done"] < 30:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    assert list(clip.parent.glob(".*draft"))
     server.send_signal(ending)
     assert server.wait(30) == 0
     assert "Traceback" not in server.stderr.read()
-    whole = {clip.name, f"{clip.name}.keyframes.csv"}
-    overlay = clip.with_suffix(".overlay.mp4")
-    assert {path.name for path in clip.parent.iterdir()} - {overlay.name} == whole
-    assert not overlay.exists() or len(decoded(overlay)) == 60  # it may have been finished in time
+    assert {path.name for path in clip.parent.iterdir()} == {clip.name, f"{clip.name}.keyframes.csv"}
 
 
 def test_what_cannot_work_is_refused_in_one_line(clip, capsys):
