@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import zipfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -155,6 +155,19 @@ def test_an_edit_tracks_its_company_again_from_the_checkpoint_before_it(start, t
         assert np.array_equal(rows(target)[:, :4], np.float32(boxes))
     listed = [(target["id"], *span) for target in report["targets"] for span in target["doubtful"]]
     assert listed == keepsight.doubtful_spans(expected)
+
+
+def test_the_default_tracker_goes_on_from_a_checkpoint_as_track_would(clip):
+    with closing(Session(clip, spec=starting_spec(preset="default"))) as session:
+        place(session, 0, red_box(0))
+        place(session, 0, blue_box(0), None)
+        settled(session)
+        place(session, 50, red_box(50))
+        ours = exported(session, "csv")
+    keepsight.export(
+        keepsight.track(clip, keyframes=session.keyframe_path), clip, clip.with_name("track.csv")
+    )
+    assert ours.read_text() == clip.with_name("track.csv").read_text()
 
 
 def test_a_span_whose_track_ends_on_something_else_is_doubtful_until_that_is_undone(start, trackers, clip):
