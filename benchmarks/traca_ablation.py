@@ -19,8 +19,7 @@ from typing import Any
 from keepsight.evaluation import Dataset, Evaluation, difference, entry, evaluate, load
 from keepsight.evaluation.sequence import FileFrames
 from keepsight.features.model import EMBEDDED, MANIFEST
-from keepsight.training.photos import find_photos
-from keepsight.training.traca.clustering import wordnet_id
+from keepsight.training.photos import find_photos, wordnet_id
 from keepsight.training.traca.settings import TracaTraining
 from keepsight.training.traca.train import train_traca
 

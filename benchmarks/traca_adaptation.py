@@ -19,7 +19,7 @@ from keepsight.evaluation import load
 from keepsight.features.model import Model
 from keepsight.features.picture import ArrayPicture
 from keepsight.geometry import Box
-from keepsight.trackers.traca.adaptation import augment, filter_overlap, fine_tune, select_expert
+from keepsight.trackers.traca.adaptation import augment, fine_tune, orthogonality_loss, select_expert
 from keepsight.trackers.traca.filters import FilterBank
 from keepsight.trackers.traca.networks import STRIDE, AutoEncoder, load_networks
 from keepsight.trackers.traca.settings import PRESETS
@@ -40,7 +40,7 @@ def measure(network: AutoEncoder, chosen: AutoEncoder, views: Tensor, label: Ten
     errors = [
         float(network.reconstruction_loss(z, x, False)) for z, x in zip(codes, views.split(1), strict=True)
     ]
-    overlaps = [float(filter_overlap(z[-1], label, SETTINGS.regularisation)) for z in codes]
+    overlaps = [float(orthogonality_loss(z[-1], label, SETTINGS.regularisation)) for z in codes]
     return [*errors, *overlaps, explained(codes[1][-1][0], chosen(views[1:])[-1][0])]
 
 

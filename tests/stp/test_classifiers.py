@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.signal import correlate as reference_correlate
 
 from keepsight.trackers.peaks import parabolic_peak
+from keepsight.trackers.stp.affine import PartMatches, fit_affine, nearby_peaks
 from keepsight.trackers.stp.classifiers import balanced, correlate, one_against_all, patches, responses
-from keepsight.trackers.stp.stretch import Sightings, nearby_peaks, stretch
 
 generators = st.integers(0, 10_000).map(np.random.default_rng)
 odd = st.sampled_from([1, 3, 5, 9])
@@ -67,7 +67,7 @@ def test_stretch_reads_width_and_height_through_a_turn(across, down, angle):
     places = np.indices((3, 3)).reshape(2, -1).T * 2.0 - 2
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     found = places * (across, down) @ turn + (0.3, -0.2)
-    shift, factors = stretch(Sightings(places, found, np.full(9, 100.0)))
+    shift, factors = fit_affine(PartMatches(places, found, np.full(9, 100.0)))
     np.testing.assert_allclose([*shift, *factors], [0.3, -0.2, across, down], atol=0.002)
 
 
@@ -75,4 +75,4 @@ def test_one_stray_part_barely_changes_the_stretch():
     places = np.indices((3, 3)).reshape(2, -1).T * 2.0 - 2
     found = places.copy()
     found[0, 0] -= 2  # plain least squares would widen the box by 17%
-    assert abs(stretch(Sightings(places, found, np.ones(9)))[1] - 1).max() < 0.06
+    assert abs(fit_affine(PartMatches(places, found, np.ones(9)))[1] - 1).max() < 0.06

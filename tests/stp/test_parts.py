@@ -8,11 +8,11 @@ import torch
 from scipy.ndimage import gaussian_filter
 from scipy.signal import correlate
 
+from keepsight.trackers.stp.features import SearchFeatures
 from keepsight.trackers.stp.parts import FilterParts
 from keepsight.trackers.stp.proposals import Part, Role, propose
 from keepsight.trackers.stp.settings import StpSettings
-from keepsight.trackers.stp.view import View
-from keepsight.trackers.stp.zone import Zone
+from keepsight.trackers.stp.zone import SearchZone
 
 CELLS, CHANNELS = 21, 48
 SETTINGS = StpSettings(cells=CELLS)
@@ -38,11 +38,11 @@ def society(*candidates, **changes):
     return parts
 
 
-def review_after(parts, agreeing, newcomers=()):
+def review_after(parts, agreeing, candidates=()):
     """Ten frames, in `agreeing` of which the final peak is where the parts put it."""
     for frame in range(10):
-        parts.watch(FEATURES, MIDDLE + (0 if frame < agreeing else 3), SIZE)
-    parts.review(newcomers)
+        parts.monitor(FEATURES, MIDDLE + (0 if frame < agreeing else 3), SIZE)
+    parts.review(candidates)
 
 
 def shifted_response(voter, features):
@@ -82,11 +82,11 @@ def test_the_vote_is_the_mean_of_the_voters_shifted_maps(reliable_share, weights
     ],
 )
 def test_a_role_follows_from_the_frames_of_agreement(history, role):
-    newcomer = part(2, -1)
-    parts = society(newcomer)
+    candidate = part(2, -1)
+    parts = society(candidate)
     for agreeing in history:
         review_after(parts, agreeing)
-    assert (newcomer.role if newcomer in parts.parts else None) is role
+    assert (candidate.role if candidate in parts.parts else None) is role
     assert parts.parts[0].role is Role.GOLD
 
 
@@ -123,7 +123,7 @@ def test_every_role_is_bounded_and_new_parts_still_get_to_vote(roles):
 
 def proposed(features, **changes):
     colors = np.zeros((4 * CELLS - 3, 4 * CELLS - 3, 3), np.uint8)
-    view = View(Zone(MIDDLE, np.ones(2), CELLS), colors, features, features)
+    view = SearchFeatures(SearchZone(MIDDLE, np.ones(2), CELLS), colors, features, features)
     return propose(view, SIZE, replace(SETTINGS, admission=1.4, **changes))
 
 

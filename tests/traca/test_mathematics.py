@@ -14,10 +14,10 @@ from keepsight.trackers.peaks import center_of_mass, highest_cell, interpolated_
 from keepsight.trackers.traca.adaptation import (
     adaptation_loss,
     augment,
-    filter_overlap,
     fine_tune,
     foreground_ratios,
-    without_background,
+    orthogonality_loss,
+    remove_background_channels,
 )
 from keepsight.trackers.traca.filters import FilterBank, estimate_filters
 from keepsight.trackers.traca.networks import AutoEncoder, regrid
@@ -31,7 +31,7 @@ def noise(seed, *shape):
     return torch.tensor(np.random.default_rng(seed).normal(size=shape), dtype=torch.float32)
 
 
-def bell(cells, x, y, sigma):
+def gaussian(cells, x, y, sigma):
     rows, columns = np.indices((cells, cells))
     across, down = ((offset + cells / 2) % cells - cells / 2 for offset in (columns - x, rows - y))
     return np.exp(-(across**2 + down**2) / (2 * sigma**2))
@@ -67,7 +67,7 @@ def convolve(maps, layer):
 
 @given(seeds, st.floats(0.01, 10))
 def test_the_filter_is_a_circulant_ridge_regression(seed, regularisation):
-    channels, label = noise(seed, 2, 6, 6), bell(6, 3, 3, 0.8)
+    channels, label = noise(seed, 2, 6, 6), gaussian(6, 3, 3, 0.8)
     spectra = estimate_filters(
         torch.fft.rfft2(channels), torch.fft.rfft2(torch.tensor(label)), regularisation
     )
@@ -92,8 +92,8 @@ def test_learning_off_centre_equals_learning_from_a_centred_crop(seed, x, y):
 
 @pytest.mark.parametrize("weighted_mean", [False, True])
 def test_validation_scores_weigh_the_channels(weighted_mean):
-    responses = np.array([bell(12, 3, 7, 0.7) + k * 0.1 * noise(k, 12, 12).numpy() for k in range(4)])
-    errors = [np.mean((r - bell(12, *highest_cell(r), 0.7)) ** 2) for r in responses]
+    responses = np.array([gaussian(12, 3, 7, 0.7) + k * 0.1 * noise(k, 12, 12).numpy() for k in range(4)])
+    errors = [np.mean((r - gaussian(12, *highest_cell(r), 0.7)) ** 2) for r in responses]
     scores = np.exp(-50 * np.array(errors))
     expected = np.tensordot(scores, responses, 1) / (scores.sum() if weighted_mean else 4)
     bank = FilterBank(12, 0.7, replace(PAPER, weighted_mean=weighted_mean), "cpu")
@@ -104,7 +104,7 @@ def test_validation_scores_weigh_the_channels(weighted_mean):
 
 @given(st.floats(3, 12), st.floats(3, 12))
 def test_peaks_are_found_between_cells(x, y):
-    response = bell(16, x, y, 0.9)
+    response = gaussian(16, x, y, 0.9)
     position, height = interpolated_peak(response)
     assert position == pytest.approx((x, y), abs=0.02)
     assert height == pytest.approx(1, abs=0.03)
@@ -112,7 +112,7 @@ def test_peaks_are_found_between_cells(x, y):
 
 
 def test_the_adaptation_loss_equals_a_direct_evaluation():
-    network, samples, label = small_autoencoder(), noise(5, 2, 12, 6, 6), bell(6, 3, 3, 0.8)
+    network, samples, label = small_autoencoder(), noise(5, 2, 12, 6, 6), gaussian(6, 3, 3, 0.8)
     (f1, f2), (g1, g2) = network.encoder, network.decoder
     distances, overlaps = [], []
     for sample in samples.numpy():
@@ -143,7 +143,7 @@ def test_fine_tuning_makes_filters_more_orthogonal_and_leaves_the_expert_alone()
     tuned, plain = (
         fine_tune(expert, samples, label, replace(PAPER, tuning_rate=0.1, orthogonality=w)) for w in (10, 0)
     )
-    overlap = [filter_overlap(network(samples)[-1], label, 1.0) for network in (tuned, plain)]
+    overlap = [orthogonality_loss(network(samples)[-1], label, 1.0) for network in (tuned, plain)]
     errors = [network.reconstruction_loss(network(samples), samples, True) for network in (plain, expert)]
     assert overlap[0] < 0.5 * overlap[1]
     assert errors[0] < errors[1]
@@ -159,7 +159,7 @@ def test_the_channels_that_respond_inside_the_box_are_kept():
         "bias": torch.ones(3),
     }
     state = {f"{half}.0.{name}": identity[name] for half in ("encoder", "decoder") for name in identity}
-    encoder = without_background(AutoEncoder.from_state(state), code, (5, 3), 2)
+    encoder = remove_background_channels(AutoEncoder.from_state(state), code, (5, 3), 2)
     torch.testing.assert_close(encoder(code), code[:, [1, 2]] + 1)
 
 

@@ -9,7 +9,7 @@ from keepsight.evaluation import evaluate, load
 from keepsight.features.model import EMBEDDED, Model
 from keepsight.features.picture import ArrayPicture
 from keepsight.geometry import Box, iou
-from keepsight.trackers.traca.adaptation import augment, filter_overlap, fine_tune
+from keepsight.trackers.traca.adaptation import augment, fine_tune, orthogonality_loss
 from keepsight.trackers.traca.filters import FilterBank
 from keepsight.trackers.traca.networks import load_networks
 from keepsight.trackers.traca.settings import PRESETS
@@ -83,7 +83,10 @@ def test_fine_tuning_an_embedded_expert_lowers_both_terms_of_its_loss(preset):
     crop = ArrayPicture(*scene(BOX)).crop(BOX.scaled(2.5), (128, 128))
     samples = networks.tap(model.network(networks.tap.backbone)(augment(crop)))
     before, after = (
-        (each.reconstruction_loss(each(samples), samples, True), filter_overlap(each(samples)[-1], label, 1))
+        (
+            each.reconstruction_loss(each(samples), samples, True),
+            orthogonality_loss(each(samples)[-1], label, 1),
+        )
         for each in (networks.experts[0], fine_tune(networks.experts[0], samples, label, settings))
     )
     assert after[0] < before[0]

@@ -14,9 +14,11 @@ Weights = Mapping[str, Tensor]
 
 
 class Backbone(nn.Module):
-    """A ResNet of basic blocks (stages `layer1` to `layer3`) or a VGG (relu3_3, relu4_3, relu5_3).
+    """A frozen ResNet of basic blocks (`layer1` to `layer3`) or VGG (relu3_3, relu4_3, relu5_3).
 
-    The architecture is read from `weights`, which `load_pretrained` names `STAGE.BLOCK.LAYER.weight`.
+    Args:
+        weights: Named `STAGE.BLOCK.LAYER.weight`, as by `load_pretrained`. They determine the architecture.
+        depth: How many stages to keep, from 1 to 3. Their strides are 4, 8 and 16 pixels.
     """
 
     def __init__(self, weights: Weights, depth: int = len(STRIDES)) -> None:
@@ -33,6 +35,8 @@ class Backbone(nn.Module):
 
 
 class _Stem(nn.Module):
+    """A ResNet's first layers: (N, 3, H, W) -> (N, C, H / 4, W / 4)."""
+
     def __init__(self, weights: Weights, name: str) -> None:
         super().__init__()
         self.conv = _conv(weights, f"{name}.stem", stride=2)
@@ -42,6 +46,8 @@ class _Stem(nn.Module):
 
 
 class _Residual(nn.Module):
+    """A basic block: (N, C, H, W) -> the same, or (N, 2 C, H / 2, W / 2) if it has a shortcut."""
+
     def __init__(self, weights: Weights, name: str) -> None:
         super().__init__()
         shrinks = f"{name}.shortcut.weight" in weights
@@ -78,5 +84,5 @@ def _stage(weights: Weights, stage: int) -> nn.Sequential:
 
 
 def build(folder: Path, name: str) -> nn.Module:
-    """The network `backbone-DEPTH` of a model folder."""
+    """The backbone of the model `folder`. `name` is `backbone-DEPTH`, where DEPTH counts its stages."""
     return Backbone(load_file(folder / "backbone.safetensors"), int(name.rpartition("-")[2]))

@@ -22,15 +22,23 @@ class Network(ABC):
     """A loaded network. Every input and output has the batch as its first axis."""
 
     @abstractmethod
-    def __call__(self, *inputs: Array) -> Arrays: ...
+    def __call__(self, *inputs: Array) -> Arrays:
+        """Run the network on `inputs`, and return all of its outputs."""
 
     def each(self, calls: Sequence[Arrays], pool: "Executor | None" = None) -> list[Arrays]:
-        """The outputs for several targets' inputs, on the threads of `pool` if there is one."""
-        spread = pool.map if pool and len(calls) > 1 else map
-        return list(spread(lambda inputs: self(*inputs), calls))
+        """The outputs for each of `calls`, one target's inputs each, on the threads of `pool` if given."""
+        map_calls = pool.map if pool and len(calls) > 1 else map
+        return list(map_calls(lambda inputs: self(*inputs), calls))
 
 
 class OnnxNetwork(Network):
+    """A network in ONNX Runtime, on the CPU. It takes and returns NumPy arrays.
+
+    Args:
+        path: The `.onnx` file.
+        threads: How many threads one call may use.
+    """
+
     def __init__(self, path: Path, threads: int) -> None:
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
@@ -47,6 +55,13 @@ class OnnxNetwork(Network):
 
 
 class TorchNetwork(Network):
+    """A network in PyTorch, without gradients. It takes arrays or tensors, and returns tensors on its device.
+
+    Args:
+        module: The network, which is frozen and moved in place.
+        device: PyTorch's name for the device.
+    """
+
     def __init__(self, module: "nn.Module", device: str) -> None:
         self._module = module.eval().requires_grad_(False).to(device)
         self._device = device
@@ -70,6 +85,7 @@ class TorchNetwork(Network):
 
 
 def import_onnxruntime() -> Any:
+    """The `onnxruntime` module, with its telemetry turned off."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the library loads
     import onnxruntime
 

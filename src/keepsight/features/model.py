@@ -30,12 +30,17 @@ _loading = threading.RLock()
 
 @dataclass(frozen=True)
 class Model:
-    """Names a folder and how to run it. It holds no weights, so it is cheap to copy and pickle."""
+    """Names a model folder and how to run it. It holds no weights, so it is cheap to copy and pickle.
+
+    Raises:
+        ValueError: The device or the thread count is not usable, or the folder's manifest is missing,
+            damaged or of a later format.
+    """
 
     location: Path | None = None  # None: the embedded model
     device: str = "cpu"  # "cpu": ONNX Runtime. "cuda", "cuda:N" or "torch-cpu": PyTorch
-    threads: int = 1
-    format: int = field(init=False)
+    threads: int = 1  # that one run of a network may use
+    format: int = field(init=False)  # the version in the manifest
     revision: int = field(init=False)  # so that a folder trained again is loaded again
 
     def __post_init__(self) -> None:
@@ -54,13 +59,20 @@ class Model:
 
     @property
     def folder(self) -> Path:
+        """Where the model's files are."""
         return self.location or EMBEDDED
 
     @property
     def torch_device(self) -> str:
+        """PyTorch's name for `device`: "cpu", "cuda" or "cuda:N"."""
         return self.device.removeprefix("torch-")
 
     def network(self, name: str) -> Network:
+        """The network `name`, such as `backbone-3`, in this model's engine. It loads on first use.
+
+        Raises:
+            ValueError: Its file is missing or damaged.
+        """
         return self.shared(_load_network, name)
 
     def shared(self, load: Callable[..., T], *arguments: Any) -> T:
@@ -71,15 +83,21 @@ class Model:
 
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
-        """The path of a file in the folder; a failure to read it becomes a plain message."""
+        """Give the path of the folder's file `name` to a block that reads it.
+
+        Raises:
+            ValueError: The block raised any error. The message names the file and the remedy.
+        """
         try:
             yield self.folder / name
         except Exception as error:  # each reader has exception types of its own
-            cure = "run `keepsight train` again" if self.location else "reinstall keepsight"
-            raise ValueError(f"the model file {self.folder / name} is missing or damaged: {cure}") from error
+            remedy = "run `keepsight train` again" if self.location else "reinstall keepsight"
+            raise ValueError(
+                f"the model file {self.folder / name} is missing or damaged: {remedy}"
+            ) from error
 
     def digest(self) -> str:
-        """Changes whenever the weights do."""
+        """A hash of the folder's weights and reports, which changes whenever they do."""
         files = sorted(p for p in self.folder.iterdir() if p.suffix in (".onnx", ".safetensors", ".json"))
         return contents_digest(*files)
 
@@ -95,7 +113,15 @@ Steps = Generator[Request, Arrays, T]
 
 
 def run_together(jobs: Sequence[Steps[T]], pool: Executor | None = None) -> list[T]:
-    """Each job's return value. Jobs advance in step, so that a GPU gets their requests as one batch."""
+    """Run trackers' steps in lockstep, so that a GPU gets their requests as one batch.
+
+    Args:
+        jobs: Generators that yield a `Request`, and are sent its outputs. All are closed if one raises.
+        pool: Threads on which ONNX Runtime may serve several requests at once.
+
+    Returns:
+        Each job's return value, in order.
+    """
     results: dict[int, T] = {}
     replies: dict[int, Any] = dict.fromkeys(range(len(jobs)))
     try:

@@ -15,7 +15,14 @@ WEIGHTS_FILE = "model.safetensors"
 
 
 def fetch_weights(name: str) -> dict[str, Tensor]:
-    """The state of `name`: a folder with `model.safetensors`, or a timm model on Hugging Face."""
+    """Read a pretrained network's `state_dict`.
+
+    Args:
+        name: A folder with `model.safetensors`, or a timm model on Hugging Face, which is downloaded once.
+
+    Raises:
+        ValueError: The weights cannot be found or read.
+    """
     try:
         return load_file(Path(name) / WEIGHTS_FILE if Path(name).is_dir() else _download(name))
     except (OSError, ValueError, SafetensorError) as error:
@@ -26,7 +33,14 @@ def fetch_weights(name: str) -> dict[str, Tensor]:
 
 
 def load_pretrained(name: str) -> dict[str, Tensor]:
-    """The ResNet or VGG `name`, which `fetch_weights` finds, in the form that `Backbone` reads."""
+    """The weights of a ResNet or VGG for `Backbone`, with batch and input normalisation folded in.
+
+    Args:
+        name: As for `fetch_weights`.
+
+    Raises:
+        ValueError: The weights cannot be read, or belong to another architecture.
+    """
     state = fetch_weights(name)
     if "conv1.weight" in state and "layer3.0.conv2.weight" in state and "layer1.0.conv3.weight" not in state:
         weights, first = _resnet(state), "0.0.stem"

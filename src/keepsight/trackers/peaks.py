@@ -18,10 +18,10 @@ def highest_cell(scores: NDArray[Any]) -> tuple[int, int]:
 def parabolic_peak(scores: NDArray[Any], cell: tuple[int, int]) -> tuple[float, float]:
     """The x and y, in cells, at the top of a parabola through `cell` and its neighbours on each axis."""
     column, row = cell
-    return column + _vertex(scores[row], column), row + _vertex(scores[:, column], row)
+    return column + _parabola_offset(scores[row], column), row + _parabola_offset(scores[:, column], row)
 
 
-def _vertex(line: NDArray[Any], index: int) -> float:
+def _parabola_offset(line: NDArray[Any], index: int) -> float:
     if not 0 < index < len(line) - 1:
         return 0.0
     before, middle, after = line[index - 1 : index + 2].tolist()
@@ -29,23 +29,27 @@ def _vertex(line: NDArray[Any], index: int) -> float:
     return float(np.clip((after - before) / (2 * curvature), -0.5, 0.5)) if curvature > 0 else 0.0
 
 
-def center_of_mass(scores: NDArray[Any], cell: tuple[int, int], reach: int = 2) -> tuple[float, float]:
-    """The x and y, in cells, of the positive scores within `reach` of `cell`, on a map that wraps around."""
-    columns, rows = (np.arange(middle - reach, middle + reach + 1) for middle in cell)
+def center_of_mass(scores: NDArray[Any], cell: tuple[int, int], radius: int = 2) -> tuple[float, float]:
+    """The x and y, in cells, of the positive scores within `radius` of `cell`, on a map that wraps around."""
+    columns, rows = (np.arange(middle - radius, middle + radius + 1) for middle in cell)
     mass = np.maximum(scores.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap"), 0) + 1e-12
     return float(np.average(columns, weights=mass.sum(0))), float(np.average(rows, weights=mass.sum(1)))
 
 
 def interpolated_peak(scores: NDArray[Any]) -> tuple[tuple[float, float], float]:
-    """The x and y, in cells, and the height of the top of a periodic map's Fourier series."""
-    fine = _upsampling(scores.shape[0]) @ scores @ _upsampling(scores.shape[1]).T
+    """The maximum of a periodic (rows, columns) map, between cells, from its Fourier series.
+
+    Returns:
+        The peak's x and y in cells, and its height.
+    """
+    fine = _upsampling_matrix(scores.shape[0]) @ scores @ _upsampling_matrix(scores.shape[1]).T
     column, row = highest_cell(fine)
     x, y = parabolic_peak(fine, (column, row))
     return (x / UPSAMPLING, y / UPSAMPLING), float(fine[row, column])
 
 
 @cache
-def _upsampling(cells: int) -> NDArray[np.float32]:
+def _upsampling_matrix(cells: int) -> NDArray[np.float32]:
     """The matrix that takes a periodic signal to UPSAMPLING times as many samples."""
     offsets = np.arange(cells * UPSAMPLING)[:, None] / UPSAMPLING - np.arange(cells)
     waves = np.cos(2 * np.pi * offsets[..., None] * np.fft.fftfreq(cells))

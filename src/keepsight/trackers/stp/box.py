@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from keepsight.trackers.stp.fusion import Verdict
+from keepsight.trackers.stp.affine import PartMatches, fit_affine
+from keepsight.trackers.stp.fusion import FusedPeak
 from keepsight.trackers.stp.shape import Segmentation
-from keepsight.trackers.stp.stretch import Sightings, stretch
 from keepsight.trackers.stp.zone import Pair
 
 # The shares of a measured change that the box takes in one frame.
@@ -12,32 +12,42 @@ SCALE_RATE = 0.7  # from the parts
 ASPECT_RATE = 0.45  # from the parts
 SHAPE_SIZE_RATE = 0.3
 SHAPE_CENTER_RATE = 0.5
-SLACK = 0.15  # the shape is too coarse to tell a smaller relative change
+DEAD_ZONE = 0.15  # the shape is too coarse to tell a smaller relative change
 BLOB_MARGIN = 0.1  # a blob is measured up to this much larger than its true box, if it fills the corners
 MAX_SHAPE_GROWTH = 0.05  # a frame, towards a clear blob that overflows the box
-SURE = (0.3, 0.8)  # the confidences at which the parts have no say in the box, and their full say
+CONFIDENCE_RAMP = (0.3, 0.8)  # the parts' weight in the box rises from 0 to 1 over these confidences
 
 
 def fit_box(
-    verdict: Verdict, size: Pair, sightings: Sightings | None, shape: Segmentation | None
+    estimate: FusedPeak, size: Pair, matches: PartMatches | None, shape: Segmentation | None
 ) -> tuple[Pair, Pair]:
-    """The new centre in cells, and the factors on `size`. The shape has more say as the parts match less."""
-    center, growth = verdict.peak, np.zeros(2)
-    if sightings is not None:
-        shift, factors = stretch(sightings)
-        say = np.interp(verdict.confidence, SURE, (0, 1))
-        center, growth = center + say * shift, say * np.log(factors)
+    """Turn the fused peak into the new box. The shape model has more weight as the parts match less.
+
+    Args:
+        estimate: The peak of the fused votes.
+        size: The previous box's width and height, in cells.
+        matches: Where the parts were found, or None to ignore them.
+        shape: The segmentation of this frame, or None to ignore it.
+
+    Returns:
+        The centre (x, y) in cells, and the factors on `size`.
+    """
+    center, growth = estimate.peak, np.zeros(2)
+    if matches is not None:
+        shift, factors = fit_affine(matches)
+        weight = float(np.interp(estimate.confidence, CONFIDENCE_RAMP, (0, 1)))
+        center, growth = center + weight * shift, weight * np.log(factors)
         growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
     if shape is not None:
-        blob_center, blob_size, clarity = shape.fit(center, size)
-        trust, excess = clarity * max(1 - verdict.response, 0), np.log(blob_size / size)
-        move = _past((blob_center - center) / size, SLACK / 2)
-        center = center + trust * SHAPE_CENTER_RATE * size * move
-        growth += trust * SHAPE_SIZE_RATE * _past(excess, SLACK)
-        if clarity == 1:  # parts see the still background too, so they report only part of a growth
+        blob_center, blob_size, separation = shape.fit(center, size)
+        weight, excess = separation * max(1 - estimate.response, 0), np.log(blob_size / size)
+        move = _soft_threshold((blob_center - center) / size, DEAD_ZONE / 2)
+        center = center + weight * SHAPE_CENTER_RATE * size * move
+        growth += weight * SHAPE_SIZE_RATE * _soft_threshold(excess, DEAD_ZONE)
+        if separation == 1:  # the parts report only some of a growth, so a clear shape overrules them
             growth = np.maximum(growth, np.minimum(excess - BLOB_MARGIN, MAX_SHAPE_GROWTH))
     return center, np.exp(growth)
 
 
-def _past(change: Pair, slack: float) -> Pair:
-    return change - np.clip(change, -slack, slack)
+def _soft_threshold(change: Pair, threshold: float) -> Pair:
+    return change - np.clip(change, -threshold, threshold)

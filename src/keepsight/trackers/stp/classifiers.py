@@ -10,7 +10,16 @@ Cells = NDArray[np.intp]  # (n, 2) columns and rows
 
 
 def patches(features: Tensor, cells: Cells, side: int) -> Tensor:
-    """The (n, side, side, C) patches of a (rows, columns, C) map around `cells`; zero beyond its edges."""
+    """Cut square patches from a feature map, with zeros beyond its edges.
+
+    Args:
+        features: (rows, columns, C).
+        cells: (n, 2) centres, as columns and rows.
+        side: A patch's side in cells; odd.
+
+    Returns:
+        (n, side, side, C).
+    """
     half = side // 2
     padded = pad(features, (0, 0, half, half, half, half))
     span = np.arange(side)
@@ -20,14 +29,31 @@ def patches(features: Tensor, cells: Cells, side: int) -> Tensor:
 
 
 def one_against_all(data: Tensor, count: int, ridge: float) -> Tensor:
-    """c_i = D^T (D D^T + lambda I)^-1 y_i for the first `count` rows of the (n, k) D, as (count, k)."""
+    """Ridge classifiers that each tell one patch from all the others: c_i = D^T (D D^T + lambda I)^-1 y_i.
+
+    Args:
+        data: D, as (n, k), with a flattened patch in each row.
+        count: The first `count` rows get a classifier.
+        ridge: The regularisation, lambda.
+
+    Returns:
+        (count, k).
+    """
     identity = torch.eye(len(data), dtype=data.dtype, device=data.device)
     factor = torch.linalg.cholesky(data @ data.T + ridge * identity)
     return torch.cholesky_solve(identity[:, :count], factor).T @ data
 
 
 def balanced(classifiers: Tensor, data: Tensor) -> Tensor:
-    """theta_i = q_i c_i: the classifiers had each positive weighed as much as all n rows of D."""
+    """Rescale classifiers as if each one's positive patch had weighed as much as all n: theta_i = q_i c_i.
+
+    Args:
+        classifiers: (count, k), from `one_against_all`.
+        data: The (n, k) matrix D that they were fitted to.
+
+    Returns:
+        (count, k).
+    """
     n = len(data)
     own = (classifiers * data[: len(classifiers)]).sum(1, keepdim=True)
     return classifiers * (n / (1 + (n - 1) * own))

@@ -28,20 +28,28 @@ _cudnn_flags = threading.Lock()  # they belong to the whole process
 
 
 class Sample(NamedTuple):
+    """One frame's training example: the network's input, and the disc that it should draw."""
+
     inputs: Tensor  # (rows, columns, C)
     label: Tensor  # (cells, cells)
 
 
 class DiscNet(nn.Module):
-    """3 x 3 convolutions down to one channel, after a copy of `trunk` if there is one."""
+    """The ConvNetPart's network: 3 x 3 convolutions down to one channel.
+
+    Args:
+        widths: The channels of the input, and then of each hidden layer.
+        trunk: A pretrained network, a copy of which goes in front and is trained too; or None.
+        random: Draws the first weights.
+    """
 
     def __init__(self, widths: tuple[int, ...], trunk: nn.Module | None, random: np.random.Generator) -> None:
         super().__init__()
         self.trunk = None if trunk is None else deepcopy(trunk).requires_grad_(True)
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         for inputs, outputs in pairwise((*widths, 1)):
-            spread = math.sqrt(2 / (9 * inputs)) * (0.1 if outputs == 1 else 1)
-            values = random.normal(0, spread, (outputs, 3, 3, inputs))
+            sigma = math.sqrt(2 / (9 * inputs)) * (0.1 if outputs == 1 else 1)
+            values = random.normal(0, sigma, (outputs, 3, 3, inputs))
             self.weights.append(torch.tensor(values, dtype=torch.float32).permute(0, 3, 1, 2))
             self.biases.append(torch.zeros(outputs, dtype=torch.float32))
 
@@ -54,6 +62,19 @@ class DiscNet(nn.Module):
 
 
 class ConvNetPart:
+    """The second pathway: a `DiscNet`, the frames that it trains on, and its optimiser.
+
+    Args:
+        settings: The tracker's settings.
+        channels: C, the channels of the features or of the trunk's output.
+        trunk: As for `DiscNet`.
+        device: PyTorch's name for the device.
+
+    Attributes:
+        first: Samples from the first frames, and from the user's corrections.
+        recent: Samples from the latest Highly Confident Frames.
+    """
+
     @torch.inference_mode(False)
     def __init__(self, settings: StpSettings, channels: int, trunk: nn.Module | None, device: str) -> None:
         self.settings = settings
@@ -67,17 +88,18 @@ class ConvNetPart:
         self._steps = [p.new_zeros(()) for p in self._means]
 
     def vote(self, inputs: Tensor) -> Map:
-        """C."""
+        """The paper's map C, as (cells, cells), for one frame's `SearchFeatures.inputs`."""
         with torch.no_grad():
             return on_host(self.network(inputs[None])[0])
 
     def highly_confident(self, distance: float) -> bool:
-        """Whether this frame's distance between the two pathways' peaks is among the lowest so far."""
+        """Record the `distance` in cells between the pathways' peaks; true if it is among the lowest."""
         closer = sum(past < distance for past in self._distances)
         self._distances.append(distance)
         return closer <= self.settings.hcf_share * (len(self._distances) - 1)
 
     def sample(self, inputs: Tensor, center: Pair) -> Sample:
+        """Label one frame's `SearchFeatures.inputs` with a disc at `center`, in cells."""
         inside = self.settings.disc_radius - distances(self.settings.cells, center)
         return Sample(inputs, torch.tensor(np.clip(0.5 + inside / DISC_EDGE, 0, 1), device=inputs.device))
 
@@ -88,6 +110,7 @@ class ConvNetPart:
 
     @torch.inference_mode(False)  # the caller may have turned gradients off
     def train(self, steps: int) -> None:
+        """Take `steps` steps of Adam, each on a batch of randomly shifted crops of the samples."""
         samples = [*self.first, *self.recent]
         order: list[int] = []
         for _ in range(steps):
@@ -105,7 +128,7 @@ class ConvNetPart:
 
     def _step(self, inputs: Tensor, labels: Tensor) -> None:
         parameters: list[Tensor] = list(self.network.parameters())
-        with torch.enable_grad(), _repeatable() if inputs.is_cuda else nullcontext():
+        with torch.enable_grad(), _deterministic_cudnn() if inputs.is_cuda else nullcontext():
             gradients = torch.autograd.grad(mse_loss(self.network(inputs), labels), parameters)
         with torch.no_grad():
             adam(
@@ -127,7 +150,7 @@ class ConvNetPart:
 
 
 @contextmanager
-def _repeatable() -> Iterator[None]:
+def _deterministic_cudnn() -> Iterator[None]:
     """Left to itself, cuDNN adds up a gradient in a different order each time."""
     with _cudnn_flags, torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
         yield

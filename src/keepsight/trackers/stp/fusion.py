@@ -10,30 +10,41 @@ from keepsight.trackers.stp.settings import StpSettings
 from keepsight.trackers.stp.shape import Segmentation
 from keepsight.trackers.stp.zone import Map, Pair, distances
 
-LEVEL_RATE = 0.05  # a frame, at which F's scale follows its peak
-LOWEST_LEVEL = 0.1  # below this, F is noise that must not be scaled up
+PEAK_RATE = 0.05  # a frame, at which F's scale follows its peak
+MIN_PEAK = 0.1  # below this, F is noise that must not be scaled up
 SPEED_RATE = 0.2  # a frame
 
 
-class Verdict(NamedTuple):
+class FusedPeak(NamedTuple):
+    """The centre that the pathways chose together, and the evidence for it."""
+
     peak: Pair  # cells
     response: float  # F there, before scaling: about 1 on the frame that the voters were learned from
-    confidence: float
-    maps: dict[str, Map]
+    confidence: float  # 0..1
+    maps: dict[str, Map]  # each (cells, cells), for `insight`
 
 
 class Fusion:
+    """Joins the votes of each frame. It remembers F's usual peak and the target's recent speed."""
+
     def __init__(self, settings: StpSettings) -> None:
         self.settings = settings
-        self._level = 0.0  # F's usual peak
+        self._mean_peak = 0.0  # F's usual peak
         self._speed = 1.0  # cells a frame
 
-    def decide(self, parts: Map, convnet: Map | None, shape: Segmentation | None, size: Pair) -> Verdict:
-        """The peak of P = (alpha F + (1 - alpha) C) M. `size` is the box's, in cells."""
+    def fuse(self, parts: Map, convnet: Map | None, shape: Segmentation | None, size: Pair) -> FusedPeak:
+        """Find the peak of P = (alpha F + (1 - alpha) C) M.
+
+        Args:
+            parts: F, as (cells, cells).
+            convnet: C, as (cells, cells), or None while the ConvNetPart does not vote.
+            shape: This frame's segmentation, which weights the votes and adds its own; or None.
+            size: The box's width and height, in cells.
+        """
         settings, cells = self.settings, len(parts)
-        highest = max(float(parts.max()), LOWEST_LEVEL)
-        self._level = self._level or highest
-        maps: dict[str, Map] = {"FilterParts": np.maximum(parts / np.float32(self._level), 0)}
+        highest = max(float(parts.max()), MIN_PEAK)
+        self._mean_peak = self._mean_peak or highest
+        maps: dict[str, Map] = {"FilterParts": np.maximum(parts / np.float32(self._mean_peak), 0)}
         votes = maps["FilterParts"]
         if convnet is not None:
             maps["ConvNetPart"] = np.maximum(convnet, 0)
@@ -47,29 +58,30 @@ class Fusion:
         decay = settings.mask_decay + settings.mask_growth * self._speed
         maps["fused"] = (scores + settings.inertia) * uncertainty_mask(cells, decay)
         if not scores.any():
-            return Verdict(middle, 0.0, 0.0, maps)
+            return FusedPeak(middle, 0.0, 0.0, maps)
 
-        # The mask chooses the hill. Its top is read without the mask, which would hold the target back.
-        column, row = _uphill(scores, highest_cell(maps["fused"]))
+        # The mask selects one local maximum. That is located without the mask, which would bias it inwards.
+        column, row = _local_maximum(scores, highest_cell(maps["fused"]))
         peak = np.array(parabolic_peak(scores, (column, row)))
         confidence = min(float(votes[row, column]), 1.0)
         if confidence > settings.present_above:
-            self._level += LEVEL_RATE * (highest - self._level)
+            self._mean_peak += PEAK_RATE * (highest - self._mean_peak)
         self._speed += SPEED_RATE * (float(np.hypot(*(peak - middle))) - self._speed)
-        return Verdict(peak, max(float(parts[row, column]), 0.0), confidence, maps)
+        return FusedPeak(peak, max(float(parts[row, column]), 0.0), confidence, maps)
 
 
 def uncertainty_mask(cells: int, decay: float) -> Map:
-    """M, around the middle cell, where the target was last seen."""
+    """The paper's M, as (cells, cells): 1 on the middle cell, and 1 / e at `decay` cells from it."""
     mask: Map = np.exp(distances(cells, np.full(2, cells // 2)) / -decay)
     return mask
 
 
 def peak_distance(first: Map, second: Map) -> float:
+    """The distance in cells between the peaks of two (cells, cells) maps."""
     return math.dist(*(parabolic_peak(votes, highest_cell(votes)) for votes in (first, second)))
 
 
-def _uphill(scores: Map, cell: tuple[int, int]) -> tuple[int, int]:
+def _local_maximum(scores: Map, cell: tuple[int, int]) -> tuple[int, int]:
     left, top = (max(index - 1, 0) for index in cell)
     column, row = highest_cell(scores[top : cell[1] + 2, left : cell[0] + 2])
     return left + column, top + row

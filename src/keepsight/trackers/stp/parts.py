@@ -9,72 +9,87 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from keepsight.features.engines import on_host
+from keepsight.trackers.stp.affine import PartMatches, nearby_peaks
 from keepsight.trackers.stp.classifiers import correlate, responses
 from keepsight.trackers.stp.proposals import Part, Role
 from keepsight.trackers.stp.settings import StpSettings
-from keepsight.trackers.stp.stretch import Sightings, nearby_peaks
 from keepsight.trackers.stp.zone import Map, Pair, smoothed
 
-ANCHOR_WEIGHT = 6.0  # in measuring size, of a part learned from a user's box
+REFERENCE_WEIGHT = 6.0  # in measuring size, of a part learned from a user's box
 
 
 class FilterParts:
+    """The first pathway: the parts, their roles, and the kernel that sums their votes.
+
+    Args:
+        settings: The tracker's settings.
+        initial: The parts learned from the user's box. They are gold at once.
+    """
+
     @torch.inference_mode(False)  # or the sums could not be added to outside that mode
-    def __init__(self, settings: StpSettings, founders: Sequence[Part]) -> None:
-        """`founders` come from the user's box, so they are gold at once."""
+    def __init__(self, settings: StpSettings, initial: Sequence[Part]) -> None:
         self.settings = settings
-        self.parts = list(founders)  # oldest first
-        self._anchors = list(founders)
+        self.parts = list(initial)  # oldest first
+        self._reference_parts = list(initial)
         # The sum of the gold parts' filters, each at its offset from the middle.
         side = settings.cells + 2 * (max(settings.part_sides) // 2)
-        self._gold_sum = founders[0].weights.new_zeros(side, side, founders[0].weights.shape[2])
+        self._gold_sum = initial[0].weights.new_zeros(side, side, initial[0].weights.shape[2])
         self._gold_counts: Counter[int] = Counter()  # by side
-        for part in founders:
+        for part in initial:
             self._make_gold(part)
-        self._assemble([])
+        self._build_kernels([])
 
     def vote(self, features: Tensor) -> Map:
-        """F: the blurred mean of the voters' shifted responses, as one correlation with one kernel."""
+        """The paper's F: the blurred mean of the voters' shifted responses, computed as one correlation.
+
+        `features` is (cells, cells, C), and the result is (cells, cells).
+        """
         votes = on_host(correlate(features, self._kernel))
         return smoothed(votes, np.full(2, self.settings.blur), len(votes))
 
-    def watch(self, features: Tensor, peak: Pair, size: Pair) -> Sightings:
-        """Note which parts agree with the final `peak`, and find each near its place in a box of `size`."""
-        maps = on_host(torch.cat([responses(features, filters) for filters in self._watched_filters]))
+    def monitor(self, features: Tensor, peak: Pair, size: Pair) -> PartMatches:
+        """Count the parts that agree with the final peak, and find each near its expected place.
+
+        Args:
+            features: (cells, cells, C).
+            peak: The fused peak's x and y, in cells.
+            size: The box's width and height, in cells.
+        """
+        maps = on_host(torch.cat([responses(features, filters) for filters in self._monitored_filters]))
         rows, columns = np.divmod(maps.reshape(len(maps), -1).argmax(1), maps.shape[2])
-        misses = np.hypot(*(np.column_stack([columns, rows]) - self._offsets - peak).T)
-        for part, agrees in zip(self._watched, (misses <= self.settings.near).tolist(), strict=True):
-            part.watched += 1
+        errors = np.hypot(*(np.column_stack([columns, rows]) - self._offsets - peak).T)
+        for part, agrees in zip(self._monitored, (errors <= self.settings.near).tolist(), strict=True):
+            part.monitored += 1
             part.agreed += agrees
         expected = self._places * size
         found, heights = nearby_peaks(maps, peak + expected)
-        return Sightings(expected, found - peak, self._gains * np.maximum(heights, 0) ** 2)
+        return PartMatches(expected, found - peak, self._match_weights * np.maximum(heights, 0) ** 2)
 
-    def review(self, newcomers: Sequence[Part]) -> None:
-        """Promote or remove each watched part by its record, take in `newcomers`, and keep the budget."""
-        self.parts = [part for part in self.parts if part.role is Role.GOLD or self._passes(part)]
-        self.parts += newcomers
+    def review(self, candidates: Sequence[Part]) -> None:
+        """Promote or remove each monitored part by its reliability, add `candidates`, and keep the budget."""
+        self.parts = [part for part in self.parts if part.role is Role.GOLD or self._review_part(part)]
+        self.parts += candidates
         if not self.settings.roles:
-            for part in newcomers:
+            for part in candidates:
                 part.role = Role.RELIABLE
                 self._promote(part)
         for side in self.settings.part_sides:
             self._drop_duplicates(side)
-        self._assemble(newcomers)
+        self._build_kernels(candidates)
 
-    def restart(self, founders: Sequence[Part]) -> None:
-        """Put parts learned from a user's box in place of all that are not gold."""
-        for part in founders:
+    def restart(self, initial: Sequence[Part]) -> None:
+        """Replace all parts that are not gold with `initial`, which were learned from a user's box."""
+        for part in initial:
             part.role = Role.RELIABLE
-        self.parts = [*(part for part in self.parts if part.role is Role.GOLD), *founders]
-        self._anchors = list(founders)
-        self._assemble([])
+        self.parts = [*(part for part in self.parts if part.role is Role.GOLD), *initial]
+        self._reference_parts = list(initial)
+        self._build_kernels([])
 
-    def _passes(self, part: Part) -> bool:
-        if not part.watched or not self.settings.roles:
+    def _review_part(self, part: Part) -> bool:
+        if not part.monitored or not self.settings.roles:
             return True
-        reliability = part.agreed / part.watched  # f
-        part.agreed = part.watched = 0
+        reliability = part.agreed / part.monitored  # f
+        part.agreed = part.monitored = 0
         if reliability > self.settings.promote_above:
             self._promote(part)
         return reliability > self.settings.remove_at
@@ -99,12 +114,12 @@ class FilterParts:
         if len(reliable) <= self.settings.budget:
             return
         filters = normalize(torch.stack([part.weights for part in gold + reliable]).flatten(1))
-        likeness = on_host((filters[len(gold) :] @ filters.T + 1).tril(len(gold) - 1).amax(1))
-        duplicates = {reliable[i] for i in np.argsort(likeness, kind="stable")[self.settings.budget :]}
+        similarity = on_host((filters[len(gold) :] @ filters.T + 1).tril(len(gold) - 1).amax(1))
+        duplicates = {reliable[i] for i in np.argsort(similarity, kind="stable")[self.settings.budget :]}
         self.parts = [part for part in self.parts if part not in duplicates]
 
-    def _assemble(self, newcomers: Sequence[Part]) -> None:
-        """Prepare the kernel that votes, and the stacks of filters to watch, until the next review."""
+    def _build_kernels(self, candidates: Sequence[Part]) -> None:
+        """Prepare the kernel that votes, and the stacks of monitored filters, until the next review."""
         reliable = [part for part in self.parts if part.role is Role.RELIABLE]
         gold = self._gold_counts.total()
         share = len(reliable) / (len(reliable) + gold)
@@ -117,17 +132,19 @@ class FilterParts:
         down, across = len(kernel) // 2 - used.max(0, initial=0)
         self._kernel = kernel[down : len(kernel) - down, across : len(kernel) - across].clone()
 
-        watched = dict.fromkeys(
-            [*self._anchors, *(p for p in self.parts if p.role is not Role.GOLD), *newcomers]
+        monitored = dict.fromkeys(
+            [*self._reference_parts, *(p for p in self.parts if p.role is not Role.GOLD), *candidates]
         )
-        self._watched = sorted(watched, key=lambda part: part.side)
-        self._watched_filters = [
-            torch.stack([part.weights for part in self._watched if part.side == side])
-            for side in sorted({part.side for part in watched})
+        self._monitored = sorted(monitored, key=lambda part: part.side)
+        self._monitored_filters = [
+            torch.stack([part.weights for part in self._monitored if part.side == side])
+            for side in sorted({part.side for part in monitored})
         ]
-        self._offsets = np.array([part.offset for part in self._watched])
-        self._places = np.array([part.place for part in self._watched])
-        self._gains = np.array([ANCHOR_WEIGHT if part in self._anchors else 1.0 for part in self._watched])
+        self._offsets = np.array([part.offset for part in self._monitored])
+        self._places = np.array([part.place for part in self._monitored])
+        self._match_weights = np.array(
+            [REFERENCE_WEIGHT if part in self._reference_parts else 1.0 for part in self._monitored]
+        )
 
 
 def _add(kernel: Tensor, part: Part, weight: float) -> None:

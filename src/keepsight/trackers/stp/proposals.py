@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from keepsight.features.engines import on_host
+from keepsight.trackers.stp.affine import refined_peaks
 from keepsight.trackers.stp.classifiers import Cells, balanced, one_against_all, patches, responses
+from keepsight.trackers.stp.features import SearchFeatures
 from keepsight.trackers.stp.settings import StpSettings
-from keepsight.trackers.stp.stretch import refined_peaks
-from keepsight.trackers.stp.view import View
 from keepsight.trackers.stp.zone import Map, Pair, smoothed
 
 INSET = 0.75  # cells from the box's edge to a positive patch's centre; parts on the edge learn the background
@@ -19,34 +19,47 @@ MARGIN = 0.25  # and to a negative one's
 
 
 class Role(Enum):
-    CANDIDATE = "candidate"  # is watched
-    RELIABLE = "reliable"  # is watched, and votes
+    """A part's standing, which it earns by agreeing with the final peak."""
+
+    CANDIDATE = "candidate"  # is monitored
+    RELIABLE = "reliable"  # is monitored, and votes
     GOLD = "gold"  # votes for ever
 
 
 @dataclass(eq=False)
 class Part:
+    """A linear classifier for one patch of the target, which votes for the target's centre."""
+
     weights: Tensor  # theta, (side, side, C); they never change
     offset: tuple[int, int]  # cells right of and below the target's centre
     place: Pair  # where its response peaked, from that centre, in widths and heights of the box
     role: Role = Role.CANDIDATE
-    watched: int = 0  # frames since the last review
+    monitored: int = 0  # frames since the last review
     agreed: int = 0  # those of them in which it voted near the final peak
 
     def __post_init__(self) -> None:
         self.side = len(self.weights)
 
 
-def propose(view: View, size: Pair, settings: StpSettings) -> list[Part]:
-    """Candidates that cover a box of `size` cells in the middle of `view`: one at each point of the grid."""
+def propose(view: SearchFeatures, size: Pair, settings: StpSettings) -> list[Part]:
+    """Learn candidate parts: at each grid point in the box, the smallest one that is discriminative.
+
+    Args:
+        view: Features with the target on the middle cell.
+        size: The box's width and height, in cells.
+        settings: The tracker's settings.
+    """
     features, middle = view.features, settings.cells // 2
     offsets: Cells = np.indices(features.shape[:2])[::-1].reshape(2, -1).T - middle
     on_grid = (offsets % settings.grid == 0).all(1)
     outside = (np.abs(offsets) > size / 2 + MARGIN).any(1)
     reach = np.maximum(size / 2 - INSET, 0).astype(np.intp).clip(max=middle)
     positives = offsets[((np.abs(offsets) <= reach) & ((offsets + reach) % settings.grid == 0)).all(1)]
-    busiest = np.argsort(-_edge_density(view).ravel()[on_grid & outside], kind="stable")
-    cells = np.concatenate([positives, offsets[on_grid & outside][busiest[: settings.negatives]]]) + middle
+    by_edge_density = np.argsort(-_edge_density(view).ravel()[on_grid & outside], kind="stable")
+    cells = (
+        np.concatenate([positives, offsets[on_grid & outside][by_edge_density[: settings.negatives]]])
+        + middle
+    )
 
     parts: list[Part] = []
     waiting = np.arange(len(positives))
@@ -66,6 +79,6 @@ def propose(view: View, size: Pair, settings: StpSettings) -> list[Part]:
     return parts
 
 
-def _edge_density(view: View) -> Map:
+def _edge_density(view: SearchFeatures) -> Map:
     grey = view.colors[::2, ::2].sum(2, dtype=np.float32)
     return smoothed(np.hypot(*np.gradient(grey)), np.ones(2), view.zone.cells)

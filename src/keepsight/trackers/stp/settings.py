@@ -8,6 +8,12 @@ from keepsight.trackers.checks import check_settings, checked_list, within
 
 @dataclass(frozen=True)
 class StpSettings:
+    """What `keepsight.create("stp", ...)` can change. The defaults are the `default` preset.
+
+    Raises:
+        ValueError: A value is outside its limits, or `cells` does not suit the other sizes.
+    """
+
     # The slides' ablations
     pathways: Literal["both", "parts", "convnet"] = "both"
     updates: Literal["hcf", "all", "none"] = "hcf"  # the frames that the ConvNetPart goes on learning from
@@ -31,7 +37,9 @@ class StpSettings:
     remove_at: float = within(0.1, 0, 1)  # p-
     budget: int = within(12, 1, 1000)  # N_max, reliable parts of each size
     gold_budget: int = within(200, 1, 1000)  # gold parts of each size
-    reliable_share: float = within(0.5, 0, 1)  # of the vote; 0: every voter counts the same
+    reliable_share: float = within(
+        0.5, 0, 1
+    )  # the reliable parts' share of the vote; 0: every voter counts the same
     blur: float = within(0.5, 0, 10)  # the standard deviation of the Gaussian that smooths F
 
     # ConvNetPart

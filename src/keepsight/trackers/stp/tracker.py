@@ -9,108 +9,113 @@ from keepsight.result import Heatmap, Insight, Result
 from keepsight.trackers.base import Tracker
 from keepsight.trackers.stp.box import fit_box
 from keepsight.trackers.stp.convnet import ConvNetPart
+from keepsight.trackers.stp.features import FeatureExtractor, SearchFeatures, load_trunk
 from keepsight.trackers.stp.fusion import Fusion, peak_distance
 from keepsight.trackers.stp.parts import FilterParts
 from keepsight.trackers.stp.proposals import Role, propose
 from keepsight.trackers.stp.settings import PRESETS, StpSettings
-from keepsight.trackers.stp.shape import Segmentation, Shape
-from keepsight.trackers.stp.view import View, Viewer, load_trunk
-from keepsight.trackers.stp.zone import Map, Pair, Zone
+from keepsight.trackers.stp.shape import Segmentation, ShapeModel
+from keepsight.trackers.stp.zone import Map, Pair, SearchZone
 from keepsight.trackers.threads import torch_step
 
-SHAPE_EVERY = 3  # frames between the shape's lessons
-SHAPE_LESSON = 0.07  # the share of the shape's memory that one replaces
-SHAPE_CORRECTION = 0.5  # and that a user's box replaces
-SMALLEST_SIDE = 4.0  # pixels
+SHAPE_INTERVAL = 3  # frames between updates of the shape model
+SHAPE_RATE = 0.07  # the learning rate of such an update
+SHAPE_CORRECTION_RATE = 0.5  # the learning rate for a user's box
+MIN_BOX_SIDE = 4.0  # pixels
 
 
 class StpTracker(Tracker[StpSettings]):
+    """STP, as `keepsight.create("stp")` makes it. `Tracker` describes its methods."""
+
     name = "stp"
     presets = PRESETS
-    _seen: tuple[Zone, dict[str, Map], Segmentation | None] | None = None
+    _latest: tuple[SearchZone, dict[str, Map], Segmentation | None] | None = None
 
     def insight(self) -> Insight:
-        if self._seen is None:
+        """The latest frame's voting maps, the parts' boxes by role, and the segmentation."""
+        if self._latest is None:
             return Insight()
-        zone, maps, shape = self._seen
+        zone, maps, shape = self._latest
         parts: dict[str, list[Box]] = {role.value: [] for role in Role}
         for role, offset, side in dict.fromkeys((p.role, p.offset, p.side) for p in self._parts.parts):
-            parts[role.value].append(Box.around(self._center + zone.pitch * offset, zone.pitch * side))
+            parts[role.value].append(
+                Box.around(self._center + zone.cell_size * offset, zone.cell_size * side)
+            )
         return Insight(
             {name: Heatmap(values, zone.region(zone.cells)) for name, values in maps.items()},
             parts,
-            None if shape is None else Heatmap(shape.chance, zone.region(zone.cells - 0.5)),
+            None if shape is None else Heatmap(shape.probability, zone.region(zone.cells - 0.5)),
         )
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
         settings = self.settings
         with torch_step(self.model.threads):
             trunk = self.model.shared(load_trunk, settings.trunk) if settings.trunk else None
-            self._viewer = Viewer(settings, self.model)
+            self._extractor = FeatureExtractor(settings, self.model)
             self._frame = 0
             view, size = yield from self._move_to(picture, box)
             self._parts = FilterParts(settings, propose(view, size, settings))
-            self._shape = Shape(view, size) if settings.shape else None
+            self._shape = ShapeModel(view, size) if settings.shape else None
             self._convnet = ConvNetPart(settings, view.features.shape[2], trunk, self.model.torch_device)
             self._convnet.first.append(self._convnet.sample(view.inputs, view.zone.middle))
 
     def _follow(self, picture: Picture) -> Steps[Result]:
         settings = self.settings
         with torch_step(self.model.threads):
-            view = yield from self._look(picture)
+            view = yield from self._extract(picture)
             self._frame += 1
-            size = self._size / view.zone.pitch
+            size = self._size / view.zone.cell_size
             started = self._frame >= settings.first_frames and settings.pathways != "parts"
             parts = self._parts.vote(view.features)
             convnet = self._convnet.vote(view.inputs) if started else None
             shape = self._shape.segment(view) if self._shape else None
-            verdict = self._fusion.decide(parts, convnet, shape, size)
-            self._seen = view.zone, verdict.maps, shape
-            present = verdict.confidence > settings.present_above
+            estimate = self._fusion.fuse(parts, convnet, shape, size)
+            self._latest = view.zone, estimate.maps, shape
+            present = estimate.confidence > settings.present_above
 
-            sightings = self._parts.watch(view.features, verdict.peak, size)
-            center, growth = fit_box(verdict, size, sightings if settings.stretch else None, shape)
+            matches = self._parts.monitor(view.features, estimate.peak, size)
+            center, growth = fit_box(estimate, size, matches if settings.stretch else None, shape)
             self._place(view.zone.in_frame(center), self._size * growth, picture)
 
-            if self._shape and present and self._frame % SHAPE_EVERY == 0:
-                self._shape.learn(view, center, self._size / view.zone.pitch, SHAPE_LESSON)
+            if self._shape and present and self._frame % SHAPE_INTERVAL == 0:
+                self._shape.learn(view, center, self._size / view.zone.cell_size, SHAPE_RATE)
             if settings.pathways != "parts":
-                self._teach_convnet(view, center, present, parts, convnet)
+                self._train_convnet(view, center, present, parts, convnet)
             if self._frame % settings.review_every == 0:
                 yield from self._review_parts(picture, present)
-            return Result(Box.around(self._center, self._size), verdict.confidence, present)
+            return Result(Box.around(self._center, self._size), estimate.confidence, present)
 
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:
         with torch_step(self.model.threads):
             view, size = yield from self._move_to(picture, box)
             self._parts.restart(propose(view, size, self.settings))
             if self._shape:
-                self._shape.learn(view, view.zone.middle, size, SHAPE_CORRECTION)
+                self._shape.learn(view, view.zone.middle, size, SHAPE_CORRECTION_RATE)
             if self.settings.pathways != "parts":
                 self._convnet.recent.clear()  # they may show what the tracker had drifted to
                 self._convnet.first.append(self._convnet.sample(view.inputs, view.zone.middle))
                 self._convnet.update()
 
-    def _move_to(self, picture: Picture, box: Box) -> Steps[tuple[View, Pair]]:
+    def _move_to(self, picture: Picture, box: Box) -> Steps[tuple[SearchFeatures, Pair]]:
         """The view around a user's box, and the box's size in its cells."""
         self._center, self._size = np.array(box.center), np.array(box.size)
         self._fusion = Fusion(self.settings)
-        view = yield from self._look(picture)
-        self._seen = view.zone, {}, None
-        return view, self._size / view.zone.pitch
+        view = yield from self._extract(picture)
+        self._latest = view.zone, {}, None
+        return view, self._size / view.zone.cell_size
 
-    def _look(self, picture: Picture) -> Steps[View]:
-        return self._viewer.look(picture, Zone.around(self._center, self._size, self.settings))
+    def _extract(self, picture: Picture) -> Steps[SearchFeatures]:
+        return self._extractor.extract(picture, SearchZone.around(self._center, self._size, self.settings))
 
     def _place(self, center: Pair, size: Pair, picture: Picture) -> None:
         """Move the box, but never farther out of the frame, nor to a size beyond use."""
         self._center = center.clip(np.minimum(self._center, 0), np.maximum(self._center, picture.size))
         if not self.settings.lock_size:
-            smallest = np.minimum(self._size, SMALLEST_SIDE)
+            smallest = np.minimum(self._size, MIN_BOX_SIDE)
             self._size = size.clip(smallest, np.maximum(self._size, picture.size))
 
-    def _teach_convnet(
-        self, view: View, center: Pair, present: bool, parts: Map, convnet: Map | None
+    def _train_convnet(
+        self, view: SearchFeatures, center: Pair, present: bool, parts: Map, convnet: Map | None
     ) -> None:
         settings, network = self.settings, self._convnet
         if convnet is None:
@@ -127,8 +132,8 @@ class StpTracker(Tracker[StpSettings]):
                 network.update()
 
     def _review_parts(self, picture: Picture, present: bool) -> Steps[None]:
-        newcomers = []
-        if present:  # a second look puts the target on a whole cell, so that offsets are exact
-            view = yield from self._look(picture)
-            newcomers = propose(view, self._size / view.zone.pitch, self.settings)
-        self._parts.review(newcomers)
+        candidates = []
+        if present:  # a second crop puts the target on a whole cell, so that offsets are exact
+            view = yield from self._extract(picture)
+            candidates = propose(view, self._size / view.zone.cell_size, self.settings)
+        self._parts.review(candidates)

@@ -1,4 +1,4 @@
-"""The first frame: Sec. 3.4.1."""
+"""Adapting to the target on the first frame (Sec. 3.4.1). Shapes are named as in `networks`."""
 
 import math
 import zlib
@@ -19,13 +19,21 @@ BLUR_VARIANCES = (0.5, 1.0, 1.5, 2.0)  # square pixels of the resized region
 
 
 def augment(crop: Pixels) -> Pixels:
-    """(7, side, side, 3): the crop, four blurred copies and two flipped ones."""
+    """A (side, side, 3) crop -> (7, side, side, 3): itself, four blurred copies and two flipped ones."""
     blurred = [gaussian_filter(crop, math.sqrt(v), output=np.float32, axes=(0, 1)) for v in BLUR_VARIANCES]
     return np.stack([crop, *np.rint(blurred).astype(np.uint8), crop[:, ::-1], crop[::-1]])
 
 
 def select_expert(networks: TracaNetworks, crop: Pixels, features: Tensor, selection: str) -> int:
-    """The expert for a crop whose raw features are (1, C, S, S)."""
+    """The index of the expert that suits a target.
+
+    Args:
+        networks: The pre-trained networks.
+        crop: The search area, as (side, side, 3) RGB.
+        features: Its (1, C, S, S) raw features.
+        selection: "context" asks the context network, "error" takes the least reconstruction error,
+            and "random" hashes the crop.
+    """
     if selection == "context":
         return int(networks.context(networks.context.pool(features)).argmax())
     if selection == "error":
@@ -34,8 +42,14 @@ def select_expert(networks: TracaNetworks, crop: Pixels, features: Tensor, selec
     return zlib.crc32(crop.tobytes()) % len(networks.experts)  # arbitrary, yet repeatable
 
 
-def filter_overlap(code: Tensor, label: Tensor, regularisation: float) -> Tensor:
-    """Theta of Eq. 5, as a mean over the samples and pairs of different channels of (N, K, S, S) maps."""
+def orthogonality_loss(code: Tensor, label: Tensor, regularisation: float) -> Tensor:
+    """Theta of Eq. 5: the mean squared cosine between the correlation filters of different channels.
+
+    Args:
+        code: (N, K, S, S) maps.
+        label: The (S, S / 2 + 1) spectrum of the desired response.
+        regularisation: The filters' lambda.
+    """
     count, channels = code.shape[:2]
     spectra = estimate_filters(rfft2(code, norm="ortho"), label, regularisation)
     filters = irfft2(spectra, code.shape[2:], norm="ortho").flatten(2)
@@ -46,16 +60,26 @@ def filter_overlap(code: Tensor, label: Tensor, regularisation: float) -> Tensor
 
 
 def adaptation_loss(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> Tensor:
-    """Eq. 5."""
+    """Eq. 5: reconstruction plus orthogonality, for (N, C, S, S) `samples` and the spectrum `label`."""
     codes = expert(samples)
     loss = expert.reconstruction_loss(codes, samples, settings.multi_stage)
     for code in codes if settings.orthogonality else []:
-        loss = loss + settings.orthogonality * filter_overlap(code, label, settings.regularisation)
+        loss = loss + settings.orthogonality * orthogonality_loss(code, label, settings.regularisation)
     return loss
 
 
 def fine_tune(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: TracaSettings) -> AutoEncoder:
-    """Gradient descent on a copy of the expert. A gradient longer than 1 is shortened to 1."""
+    """Minimise `adaptation_loss` by gradient descent, with the gradient's norm clipped to 1.
+
+    Args:
+        expert: The starting point, which is left unchanged.
+        samples: The (7, C, S, S) raw features of the augmented crop.
+        label: The (S, S / 2 + 1) spectrum of the desired response.
+        settings: Gives the steps, the rate and the loss's weights.
+
+    Returns:
+        A tuned, frozen copy of `expert`.
+    """
     with torch.inference_mode(False), torch.enable_grad():  # whatever mode the caller is in
         tuned, samples, label = deepcopy(expert).requires_grad_(), samples.clone(), label.clone()
         parameters = list(tuned.parameters())
@@ -68,18 +92,33 @@ def fine_tune(expert: AutoEncoder, samples: Tensor, label: Tensor, settings: Tra
 
 
 def foreground_ratios(code: Tensor, target_cells: tuple[float, float]) -> Tensor:
-    """Eq. 6, for a (K, S, S) map with a target of (width, height) cells in its middle."""
+    """Eq. 6: the share of each channel's response that lies on the target, as (K,).
+
+    Args:
+        code: A (K, S, S) map with no negative values.
+        target_cells: The width and height, in cells, of the target in its middle.
+    """
     cells = code.shape[-1]
     distance = (torch.arange(cells, dtype=code.dtype, device=code.device) - cells // 2).abs()
     across, down = ((side / 2 + 0.5 - distance).clamp(0, 1) for side in target_cells)
     return (code * torch.outer(down, across)).sum((1, 2)) / (code.sum((1, 2)) + 1e-6)
 
 
-def without_background(
+def remove_background_channels(
     expert: AutoEncoder, features: Tensor, target_cells: tuple[float, float], count: int
 ) -> nn.Sequential:
-    """The encoder, with its last layer cut to the `count` channels that respond most inside the box."""
+    """Keep only the channels of the compressed map that respond most on the target.
+
+    Args:
+        expert: The fine-tuned auto-encoder.
+        features: The first frame's (1, C, S, S) raw features.
+        target_cells: The target's width and height, in cells.
+        count: The most channels to keep, N_c.
+
+    Returns:
+        An encoder from (N, C, S, S) to (N, K, S, S).
+    """
     code = expert(features)[-1][0]
-    resting = code.flatten(1).median(1).values[:, None, None]  # our channels rest above zero
-    ratios = foreground_ratios((code - resting).abs(), target_cells)
+    baseline = code.flatten(1).median(1).values[:, None, None]  # the biases keep each channel above zero
+    ratios = foreground_ratios((code - baseline).abs(), target_cells)
     return expert.pruned_encoder(ratios.argsort(descending=True, stable=True)[:count])

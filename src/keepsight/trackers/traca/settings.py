@@ -8,12 +8,18 @@ from keepsight.trackers.checks import check_settings, within
 
 @dataclass(frozen=True)
 class TracaSettings:
-    side: int = within(128, 64, 512, multiple=16)  # pixels that the region is resized to
-    padding: float = within(3.0, 1.5, 8)  # the region's side over the target's
-    stretch: float = within(0.6, 0, 1)  # 1: the region has the target's shape; 0: it is square
+    """What `keepsight.create("traca", ...)` can change. The defaults are the `default` preset.
+
+    Raises:
+        ValueError: A value is outside its limits.
+    """
+
+    side: int = within(128, 64, 512, multiple=16)  # pixels a side that the search area is resized to
+    padding: float = within(3.0, 1.5, 8)  # the search area's side over the target's
+    stretch: float = within(0.6, 0, 1)  # 1: the search area has the target's shape; 0: it is square
 
     selection: Literal["context", "error", "random"] = "context"  # how the expert is chosen
-    tuning_steps: int = within(8, 0, 1000)
+    tuning_steps: int = within(8, 0, 1000)  # of gradient descent, on the first frame
     tuning_rate: float = within(0.025, 0, 10)
     orthogonality: float = within(30.0, 0, 1e4)  # lambda_Theta, against means over elements and pairs
     multi_stage: bool = True  # False: fine-tune on the full auto-encoder's distance alone
@@ -26,15 +32,15 @@ class TracaSettings:
     learning_rate: float = within(0.02, 0, 1)  # gamma
     validation: float = within(800.0, 0, 1e5)  # lambda_s
     weighted_mean: bool = True  # divide Eq. 9 by the sum of the scores, not by N_c
-    peak: Literal["mass", "interpolated"] = "interpolated"
+    peak: Literal["mass", "interpolated"] = "interpolated"  # how the peak is located between cells
     refine_peak: bool = True  # after a move of over half a cell, read the peak again with the window on it
     crop_again: bool = False  # learn from a new crop at the new box, not from the one searched
 
     scale_step: float = within(1.035, 1, 2)  # 1 locks the size
-    scale_by: Literal["peak", "likeness"] = "likeness"  # a size's merit: its response, or its filters'
+    scale_by: Literal["peak", "likeness"] = "likeness"  # the best response, or the most similar filters
     scale_interval: int = within(4, 1, 1000)  # frames
 
-    redetect: bool = True
+    redetect: bool = True  # after an occlusion, also search where it began
     occlusion_drop: float = within(0.7, 0, 1)  # lambda_re
     redetect_frames: int = within(50, 1, 100_000)  # N_re
     redetect_after: int = within(50, 0, 100_000)  # frames before an occlusion can be declared

@@ -15,12 +15,20 @@ from keepsight.training.checkpoints import Checkpoint, load_optimizer_state, opt
 from keepsight.training.traca.features import FeatureStore, Indices, principal_axes
 from keepsight.training.traca.settings import TracaTraining
 
-FIRST_BIAS = 2.0  # standard deviations; from a random start, a quarter of the ReLUs die
+INITIAL_BIAS = 2.0  # standard deviations; from a random start, a quarter of the ReLUs die
 
 
 @dataclass(frozen=True)
 class TrainingSchedule:
-    """What one auto-encoder is trained on, and for how long."""
+    """What one auto-encoder is trained on, and for how long.
+
+    Attributes:
+        name: For the progress bar and for messages.
+        photos: Indices into the feature store.
+        epochs: Passes over those photographs.
+        rate: Adam's learning rate, before the warm-up and the cosine decay.
+        seed: For the order of the batches and for the noise.
+    """
 
     name: str
     photos: Indices
@@ -30,11 +38,14 @@ class TrainingSchedule:
 
 
 def initial_autoencoder(features: Tensor, depth: int) -> AutoEncoder:
-    """Each layer starts as a PCA of its input, lifted clear of the ReLU."""
+    """An auto-encoder of `depth` layers, each a PCA that halves the channels of (N, C, S, S) `features`.
+
+    A positive bias keeps the components above the ReLU's threshold.
+    """
     state = {}
     for layer in range(depth):
         axes, mean, deviations = principal_axes(features, features.shape[1] // 2)
-        offset = FIRST_BIAS * deviations
+        offset = INITIAL_BIAS * deviations
         weight, bias = _as_kernel(axes), offset - axes @ mean
         state[f"encoder.{layer}.weight"], state[f"encoder.{layer}.bias"] = weight, bias
         state[f"decoder.{layer}.weight"] = _as_kernel(axes.T)
@@ -48,20 +59,20 @@ def _as_kernel(matrix: Tensor) -> Tensor:
 
 
 def corrupt_channels(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
-    """Fig. 3a: zero a fixed number of each map's channels."""
+    """Fig. 3a: in each of (N, C, S, S) maps, zero a `share` of the channels, chosen by `random`."""
     count, channels = features.shape[:2]
     kept = random.permuted(np.tile(np.arange(channels) >= round(share * channels), (count, 1)), axis=1)
     return features * torch.as_tensor(kept, device=features.device)[..., None, None]
 
 
 def drop_values(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
-    """Ordinary dropout, which the self-comparison puts in place of `corrupt_channels`."""
+    """Ordinary dropout of a `share` of (N, C, S, S) maps: the ablation of `corrupt_channels`."""
     kept = random.random(features.shape, np.float32) >= share
     return features * torch.as_tensor(kept, device=features.device) / (1 - share)
 
 
 def exchange_vectors(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
-    """Fig. 3b: in each map, random pairs of cells swap their feature vectors."""
+    """Fig. 3b: in each of (N, C, S, S) maps, a `share` of the cells swap their vectors in random pairs."""
     count, channels, rows, columns = features.shape
     cells = np.arange(count * rows * columns)
     pairs = round(share * rows * columns) // 2
@@ -74,7 +85,7 @@ def exchange_vectors(features: Tensor, share: float, random: np.random.Generator
 def denoising_loss(
     network: AutoEncoder, features: Tensor, settings: TracaTraining, random: np.random.Generator
 ) -> Tensor:
-    """Eq. 1."""
+    """Eq. 1: the error in reconstructing (N, C, S, S) `features` from a corrupted copy."""
     corrupt = corrupt_channels if settings.corruption == "channels" else drop_values
     noisy = exchange_vectors(corrupt(features, settings.corrupted, random), settings.exchanged, random)
     return network.reconstruction_loss(network(noisy), features, settings.multi_stage)
@@ -87,12 +98,26 @@ def train_autoencoder(
     settings: TracaTraining,
     checkpoint: Checkpoint,
 ) -> AutoEncoder:
-    """Saves after each epoch, and goes on from there to the same result as an unbroken run."""
+    """Train the base auto-encoder or an expert.
+
+    Args:
+        start: The first weights, which are left unchanged.
+        schedule: The photographs, the epochs and the learning rate.
+        store: The photographs' raw features.
+        settings: Gives the batch size and the noise.
+        checkpoint: Saved after each epoch. A run that resumes from it ends as an unbroken run does.
+
+    Returns:
+        A trained copy of `start`.
+
+    Raises:
+        ValueError: The loss diverged, or the checkpoint is damaged.
+    """
     saved = checkpoint.load(store.device)
     network = AutoEncoder.from_state(substate(saved, "network")) if saved else deepcopy(start)
     network.requires_grad_()
-    optimiser = torch.optim.Adam(network.parameters())
-    load_optimizer_state(saved, optimiser)
+    optimizer = torch.optim.Adam(network.parameters())
+    load_optimizer_state(saved, optimizer)
     batches = math.ceil(len(schedule.photos) / settings.batch)
     done = int(saved["epochs"]) if saved else 0
     total = schedule.epochs * batches
@@ -102,15 +127,15 @@ def train_autoencoder(
             order = np.array_split(random.permutation(schedule.photos), batches)
             for step, batch in enumerate(order, epoch * batches):
                 warm_up, decay = min(1, (step + 1) / 20), (1 + math.cos(math.pi * step / total)) / 2
-                optimiser.param_groups[0]["lr"] = schedule.rate * warm_up * decay
-                optimiser.zero_grad()
+                optimizer.param_groups[0]["lr"] = schedule.rate * warm_up * decay
+                optimizer.zero_grad()
                 loss = denoising_loss(network, store.read(batch), settings, random)
                 loss.backward()
-                optimiser.step()
+                optimizer.step()
                 progress.update()
             if not loss.isfinite():
                 raise ValueError(f"the {schedule.name} diverged; lower its learning rate of {schedule.rate}")
             progress.set_postfix(loss=loss.item())
-            state = network.state_dict(prefix="network.") | optimizer_state(optimiser)
+            state = network.state_dict(prefix="network.") | optimizer_state(optimizer)
             checkpoint.save(state | {"epochs": torch.tensor(epoch + 1)})
     return network

@@ -18,7 +18,10 @@ K_MEANS_ITERATIONS = 50
 
 
 def two_step_centroids(points: Points, count: int, random: np.random.Generator) -> Points:
-    """k-means into twice `count` clusters, then again from the centroids of the larger half."""
+    """The (`count`, D) centroids of (N, D) `points`, such that outliers get no cluster of their own.
+
+    It runs k-means with twice `count` clusters, and then again from the centroids of the larger half.
+    """
     trials = (random.choice(len(points), 2 * count, replace=False) for _ in range(SEEDING_TRIALS))
     seeds = max(trials, key=lambda chosen: float(pdist(points[chosen]).sum()))
     centroids = _k_means(points, points[seeds])
@@ -38,7 +41,13 @@ def _k_means(points: Points, start: Points) -> Points:
 
 
 def label_groups(photos: Sequence[Path], count: int) -> Indices:
-    """Runs of WordNet ids, of about equal size. Related nouns have neighbouring ids; none counts as 0."""
+    """Each photograph's group, of `count` runs of WordNet ids that are about equal in size.
+
+    Related nouns have neighbouring ids. A name without an id counts as id 0.
+
+    Raises:
+        ValueError: No name begins with a WordNet id.
+    """
     ids = np.array([wordnet_id(photo) or 0 for photo in photos])
     if not ids.any():
         raise ValueError(

@@ -24,28 +24,35 @@ CAPTION = 20
 
 
 def train_context(
-    summaries: Tensor, groups: Tensor, settings: TracaTraining, random: np.random.Generator
+    pooled: Tensor, groups: Tensor, settings: TracaTraining, random: np.random.Generator
 ) -> ContextNetwork:
-    """Eq. 2, by stochastic gradient descent on fc5 and fc6."""
+    """Train the context network on Eq. 2, by stochastic gradient descent.
+
+    Args:
+        pooled: (N, 9 C), from `ContextNetwork.pool`.
+        groups: (N,), the index of each photograph's expert.
+        settings: Gives the network's size and the schedule.
+        random: Draws the first weights and the batches.
+    """
     state = {}
     for layer, (inputs, outputs) in enumerate(
-        pairwise((summaries.shape[1], settings.context_width, settings.experts))
+        pairwise((pooled.shape[1], settings.context_width, settings.experts))
     ):
-        state[f"{layer}.weight"] = summaries.new_tensor(random.normal(0, inputs**-0.5, (outputs, inputs)))
-        state[f"{layer}.bias"] = summaries.new_zeros(outputs)
+        state[f"{layer}.weight"] = pooled.new_tensor(random.normal(0, inputs**-0.5, (outputs, inputs)))
+        state[f"{layer}.bias"] = pooled.new_zeros(outputs)
     network = ContextNetwork.from_state(state).requires_grad_()
-    optimiser = torch.optim.SGD(network.parameters(), settings.context_rate, 0.9, weight_decay=5e-4)
+    optimizer = torch.optim.SGD(network.parameters(), settings.context_rate, 0.9, weight_decay=5e-4)
     batches = math.ceil(len(groups) / settings.context_batch)
     for _ in trange(settings.context_epochs, desc="traca: context network", unit="epoch"):
         for batch in torch.as_tensor(random.permutation(len(groups))).tensor_split(batches):
-            optimiser.zero_grad()
-            cross_entropy(network(summaries[batch]), groups[batch]).backward()
-            optimiser.step()
+            optimizer.zero_grad()
+            cross_entropy(network(pooled[batch]), groups[batch]).backward()
+            optimizer.step()
     return network
 
 
 def write_sheet(photos: Sequence[Path], scores: Tensor, path: Path) -> None:
-    """A column for each expert, of the photographs that (N, N_e) `scores` give to it most surely."""
+    """Write a JPEG to `path`, with a column for each expert of its top `photos` by (N, N_e) `scores`."""
     best = scores.log_softmax(1).topk(min(SHEET_ROWS, len(photos)), dim=0).indices.T.tolist()
     sheet = Image.new("RGB", (len(best) * (TILE + 4), CAPTION + len(best[0]) * TILE), "white")
     for expert, column in enumerate(best):

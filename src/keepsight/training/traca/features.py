@@ -33,7 +33,7 @@ class FeatureStore:
     device: str
 
     def read(self, indices: Indices) -> Tensor:
-        """(N, C, S, S)."""
+        """The maps of the N photographs at `indices`, as (N, C, S, S) float32 on the store's device."""
         maps = np.memmap(self.path, np.float16, "r").reshape(-1, *self.shape)[indices]
         return on_device(torch.from_numpy(maps).permute(0, 3, 1, 2), self.device)
 
@@ -46,7 +46,18 @@ class FeatureStore:
 def store_features(
     photos: Sequence[Path], model: Model, tap: FeatureProjection, side: int, path: Path
 ) -> FeatureStore:
-    """Write the raw map of each photograph, resized to `side` pixels, unless `path` has them already."""
+    """Write each photograph's raw feature map to a file, unless the file is already there.
+
+    Args:
+        photos: The image files.
+        model: Has the backbone.
+        tap: Makes the raw map from the backbone's outputs.
+        side: Pixels a side that a photograph is resized to.
+        path: The file.
+
+    Raises:
+        ValueError: A photograph cannot be read.
+    """
     if not path.exists():
         with OutputFile(path) as output, output.draft.open("wb") as file:
             for maps in _backbone_maps(photos, model, tap.backbone, side, "features"):
@@ -57,7 +68,18 @@ def store_features(
 def fit_projection(
     photos: Sequence[Path], model: Model, stages: Sequence[int], channels: int, side: int
 ) -> FeatureProjection:
-    """Project each stage on its principal axes, scaled so that their first quarter has unit variance."""
+    """Fit a PCA to each stage, scaled so that the first quarter of its components has unit variance.
+
+    Args:
+        photos: The image files, of which at most 256 are used.
+        model: Has the backbone.
+        stages: The backbone's stages to use, counted from 1.
+        channels: C, which the stages share.
+        side: Pixels a side that a photograph is resized to.
+
+    Raises:
+        ValueError: A photograph cannot be read.
+    """
     sample = photos[:: -(-len(photos) // STATISTICS_PHOTOS)]
     vectors: dict[int, list[Tensor]] = {stage: [] for stage in stages}
     for maps in _backbone_maps(sample, model, f"backbone-{max(stages)}", side, "statistics"):

@@ -41,49 +41,61 @@ BASE_SETTINGS = (
 def train_traca(
     photos: Sequence[Path], folder: Path, work: Path, settings: TracaTraining, seed: int, device: str
 ) -> None:
-    """Add TRACA to a model folder that has a backbone. Runs that share `work` share their common stages."""
+    """Train all of TRACA's networks, and add them to a model folder with a report and a sheet of clusters.
+
+    Args:
+        photos: The image files.
+        folder: A model folder that already has a backbone.
+        work: A folder for checkpoints. Runs that share it share the stages that they have in common.
+        settings: The networks' sizes and schedules.
+        seed: The same seed gives the same weights on one machine.
+        device: As for `keepsight.create`.
+
+    Raises:
+        ValueError: The photographs are too few or unreadable, a checkpoint is damaged, or training diverged.
+    """
     check_enough(photos, settings)
     work.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(seed)
-    unseen, seen = np.split(random.permutation(len(photos)), [_held_out(photos, settings)])
+    held_out, training = np.split(random.permutation(len(photos)), [_held_out_count(photos, settings)])
     tap, store, checkpoint = _raw_features(
         photos, Model(folder, device, torch.get_num_threads()), work, settings
     )
 
     checkpoint = checkpoint.then("base", seed, *(getattr(settings, name) for name in BASE_SETTINGS))
     schedule = TrainingSchedule(
-        "base auto-encoder", seen, settings.base_epochs, settings.base_rate, (seed, 0)
+        "base auto-encoder", training, settings.base_epochs, settings.base_rate, (seed, 0)
     )
-    start = initial_autoencoder(store.read(seen[:SAMPLE]), settings.depth)
+    start = initial_autoencoder(store.read(training[:SAMPLE]), settings.depth)
     base = train_autoencoder(start, schedule, store, settings, checkpoint)
 
-    groups = _groups(photos, seen, base, store, settings, random)
+    groups = _groups(photos, training, base, store, settings, random)
     experts = []
     for index in range(settings.experts):
-        members = seen[groups[seen] == index]
+        members = training[groups[training] == index]
         schedule = TrainingSchedule(
             f"expert {index}", members, settings.expert_epochs, settings.expert_rate, (seed, 1 + index)
         )
         stage = checkpoint.then("expert", members.tolist(), schedule.epochs, schedule.rate, schedule.seed)
         experts.append(train_autoencoder(base, schedule, store, settings, stage))
 
-    summaries = torch.cat([ContextNetwork.pool(maps) for maps in store.chunks(len(photos))])
-    answers = torch.as_tensor(groups[seen], device=summaries.device)
-    context = train_context(summaries[torch.as_tensor(seen)], answers, settings, random)
-    scores = context(summaries[torch.as_tensor(unseen)]).detach().cpu()
+    pooled = torch.cat([ContextNetwork.pool(maps) for maps in store.chunks(len(photos))])
+    labels = torch.as_tensor(groups[training], device=pooled.device)
+    context = train_context(pooled[torch.as_tensor(training)], labels, settings, random)
+    scores = context(pooled[torch.as_tensor(held_out)]).detach().cpu()
 
-    sizes = np.bincount(groups[seen], minlength=settings.experts)
+    sizes = np.bincount(groups[training], minlength=settings.experts)
     chosen = scores.argmax(1).numpy()
     report = {
         "settings": asdict(settings),
         "seed": seed,
         "cluster_sizes": sizes.tolist(),
-        "held_out_photos": len(unseen),
-        "context_accuracy": round(float(np.mean(chosen == groups[unseen])), 4),
-        "largest_cluster_accuracy": round(float(np.mean(sizes.argmax() == groups[unseen])), 4),
-        "held_out_error": _errors(base, experts, store, unseen[:SAMPLE], chosen[:SAMPLE]),
+        "held_out_photos": len(held_out),
+        "context_accuracy": round(float(np.mean(chosen == groups[held_out])), 4),
+        "largest_cluster_accuracy": round(float(np.mean(sizes.argmax() == groups[held_out])), 4),
+        "held_out_error": _errors(base, experts, store, held_out[:SAMPLE], chosen[:SAMPLE]),
     }
-    write_sheet([photos[index] for index in unseen], scores, folder / SHEET_FILE)
+    write_sheet([photos[index] for index in held_out], scores, folder / SHEET_FILE)
     write_text(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
     weights = TracaNetworks(tap, experts, context).state_dict()
     Checkpoint(folder / WEIGHTS_FILE).save({name: tensor.half() for name, tensor in weights.items()})
@@ -91,14 +103,14 @@ def train_traca(
 
 def check_enough(photos: Sequence[Path], settings: TracaTraining) -> None:
     """Raise a ValueError if there are too few photographs for the experts."""
-    if len(photos) - _held_out(photos, settings) < 2 * settings.experts:
+    if len(photos) - _held_out_count(photos, settings) < 2 * settings.experts:
         raise ValueError(
             f"{len(photos)} photographs are too few for {settings.experts} experts; expected two for each "
             "beside those held out: add photographs, lower traca.experts, or give --only hybrid"
         )
 
 
-def _held_out(photos: Sequence[Path], settings: TracaTraining) -> int:
+def _held_out_count(photos: Sequence[Path], settings: TracaTraining) -> int:
     return max(1, round(settings.held_out * len(photos)))
 
 
@@ -118,18 +130,18 @@ def _raw_features(
 @torch.no_grad()
 def _groups(
     photos: Sequence[Path],
-    seen: Indices,
+    training: Indices,
     base: AutoEncoder,
     store: FeatureStore,
     settings: TracaTraining,
     random: np.random.Generator,
 ) -> Indices:
-    """d_j: each photograph's expert. Only those `seen` shape the clusters."""
+    """d_j: each photograph's expert. Only the `training` photographs shape the clusters."""
     if settings.grouping == "labels":
         return label_groups(photos, settings.experts)
     pooled = [adaptive_avg_pool2d(base(maps)[-1], CLUSTERING_GRID) for maps in store.chunks(len(photos))]
     points = torch.cat(pooled).flatten(1).cpu().numpy()
-    return nearest(points, two_step_centroids(points[seen], settings.experts, random))
+    return nearest(points, two_step_centroids(points[training], settings.experts, random))
 
 
 @torch.no_grad()

@@ -14,30 +14,36 @@ from keepsight.features.model import Model, Request, Steps
 from keepsight.features.picture import Picture, Pixels
 from keepsight.features.pretrained import load_pretrained
 from keepsight.trackers.stp.settings import StpSettings
-from keepsight.trackers.stp.zone import Zone, resampling
+from keepsight.trackers.stp.zone import SearchZone, resampling
 
 STAGE_WEIGHTS = (1.0, 1.0, 1.5)  # of the stride-4, 8 and 16 features in a cell's vector
 POINTS = 4  # colour samples a cell, along each axis
 
 
-class View(NamedTuple):
-    """The search zone in one frame."""
+class SearchFeatures(NamedTuple):
+    """What both pathways and the shape model see of the search zone in one frame."""
 
-    zone: Zone
+    zone: SearchZone
     colors: Pixels  # (points, points, 3), from the first cell's centre to the last one's
     features: Tensor  # (cells, cells, C), each cell of unit length
     inputs: Tensor  # for the ConvNetPart: the features, or the pixels if it has a trunk of its own
 
 
-class Viewer:
-    """Stacks a backbone's stages on one grid, each centred and cut to the first frame's main components."""
+class FeatureExtractor:
+    """Stacks a backbone's stages on one grid, each cut to its principal components in the first frame.
+
+    Args:
+        settings: The tracker's settings.
+        model: Has the backbone, and says where it runs.
+    """
 
     def __init__(self, settings: StpSettings, model: Model) -> None:
         self._settings = settings
         self._model = model
         self._projections: list[tuple[Tensor, Tensor | None]] = []  # each stage's mean, and its basis
 
-    def look(self, picture: Picture, zone: Zone) -> Steps[View]:
+    def extract(self, picture: Picture, zone: SearchZone) -> Steps[SearchFeatures]:
+        """Crop `zone` from `picture` and compute its features. The first call fixes the components."""
         # A VGG cell covers whole pixels; a ResNet cell is centred on one.
         stride, overhang = (4, 4) if self._settings.trunk else (8, 1)
         side = (zone.cells - 1) * stride + overhang
@@ -46,17 +52,17 @@ class Viewer:
         maps = [torch.as_tensor(output[0], device=self._model.torch_device) for output in outputs]
         if not self._projections:
             self._projections = list(map(_projection, maps, self._settings.channels))
-        features = self._describe(maps)
+        features = self._stack_stages(maps)
         inputs = torch.as_tensor(pixels, device=features.device) if self._settings.trunk else features
         points = slice(overhang // 2, side - (overhang - 1) // 2, stride // POINTS)
-        return View(zone, pixels[points, points], features, inputs)
+        return SearchFeatures(zone, pixels[points, points], features, inputs)
 
     def _network(self) -> Network:
         if self._settings.trunk:
             return self._model.shared(_trunk_network, self._settings.trunk)
         return self._model.network(f"backbone-{len(self._settings.channels)}")
 
-    def _describe(self, maps: Sequence[Tensor]) -> Tensor:
+    def _stack_stages(self, maps: Sequence[Tensor]) -> Tensor:
         weights = STAGE_WEIGHTS[: len(maps)]
         stages = []
         for stage, (mean, basis), weight in zip(maps, self._projections, weights, strict=True):
@@ -67,7 +73,11 @@ class Viewer:
 
 
 def load_trunk(model: Model, name: str) -> Backbone:
-    """The pretrained network `name` up to its stride-4 map, which is relu3_3 in VGG-16."""
+    """The pretrained network `name`, on the device of `model`, up to its stride-4 map (relu3_3 in VGG-16).
+
+    Raises:
+        ValueError: `load_pretrained` cannot load `name`.
+    """
     return Backbone(load_pretrained(name), depth=1).to(model.torch_device)
 
 

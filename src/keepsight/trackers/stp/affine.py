@@ -1,4 +1,4 @@
-"""Reading a change of place, width and height from where the parts were found."""
+"""Estimating the target's shift, width and height from where its parts were found."""
 
 from typing import NamedTuple
 
@@ -8,29 +8,35 @@ from numpy.typing import NDArray
 from keepsight.trackers.stp.classifiers import Cells
 from keepsight.trackers.stp.zone import Pair
 
-STIFFNESS = (2.0, 2.0, 0.3)  # the pull towards no change: on the fit's two linear terms, and on its shift
-TOLERANCE = 0.5  # cells; a part that misses the fit by this much counts half
+RIDGE = (2.0, 2.0, 0.3)  # regularises the fit's two linear terms, and its shift, towards no change
+RESIDUAL_SCALE = 0.5  # cells; a part with this residual has half its weight
 Floats = NDArray[np.floating]
 
 
-class Sightings(NamedTuple):
-    """Parts' positions, in cells from the target's centre."""
+class PartMatches(NamedTuple):
+    """Where n parts were expected and found, as x and y in cells from the target's centre."""
 
     expected: Floats  # (n, 2), had the box kept its size
     found: Floats  # (n, 2)
     weights: Floats  # (n,)
 
 
-def stretch(sightings: Sightings) -> tuple[Pair, Pair]:
-    """The shift and the factors on width and height, by a robust fit: affine, so a turn is no shrinking."""
-    expected, found, weights = sightings
+def fit_affine(matches: PartMatches) -> tuple[Pair, Pair]:
+    """Fit an affine map to the parts' displacements, by reweighted ridge regression.
+
+    The map is affine so that a rotation is not read as shrinking.
+
+    Returns:
+        The shift (x, y) in cells, and the factors on the width and the height.
+    """
+    expected, found, weights = matches
     terms = np.column_stack([expected, np.ones(len(expected))])
-    prior, moves = np.diag(STIFFNESS), found - expected
-    trusted = weights
+    prior, displacements = np.diag(RIDGE), found - expected
+    robust_weights = weights
     for _ in range(2):
-        weighted = terms.T * trusted
-        fit = np.linalg.solve(weighted @ terms + prior, weighted @ moves)
-        trusted = weights / (1 + np.square(moves - terms @ fit).sum(1) / TOLERANCE**2)
+        weighted = terms.T * robust_weights
+        fit = np.linalg.solve(weighted @ terms + prior, weighted @ displacements)
+        robust_weights = weights / (1 + np.square(displacements - terms @ fit).sum(1) / RESIDUAL_SCALE**2)
     return fit[2], np.hypot(*(np.eye(2) + fit[:2]).T)
 
 
@@ -43,7 +49,11 @@ def nearby_peaks(maps: Floats, expected: Floats) -> tuple[Floats, Floats]:
 
 
 def refined_peaks(maps: Floats, cells: Cells) -> tuple[Floats, Floats]:
-    """`parabolic_peak` for each of (n, side, side) maps at its own cell: (n, 2) positions, and n heights."""
+    """`parabolic_peak` for each of (n, side, side) `maps`, at its own one of (n, 2) `cells`.
+
+    Returns:
+        The (n, 2) positions as x and y in cells, and the n scores at `cells`.
+    """
     each, (x, y) = np.arange(len(maps)), np.clip(cells, 1, maps.shape[1] - 2).T
     before, after = (np.column_stack([maps[each, y, x + step], maps[each, y + step, x]]) for step in (-1, 1))
     heights = maps[each, y, x]
