@@ -49,6 +49,7 @@ def test_a_vgg_from_a_folder_computes_what_its_layers_do(tmp_path):
     for convolutions in (2, 2, 3, 3, 3):
         for _ in range(convolutions):
             layers += [nn.Conv2d(channels, 8, 3, padding=1), nn.ReLU()]
+            nn.init.kaiming_normal_(layers[-2].weight)  # or the picture fades out before the last stage
             channels = 8
         layers.append(nn.MaxPool2d(2))
     save_file(
@@ -59,6 +60,7 @@ def test_a_vgg_from_a_folder_computes_what_its_layers_do(tmp_path):
     normalised = ((pixels - torch.tensor(IMAGENET_MEAN)) / torch.tensor(IMAGENET_STD)).permute(0, 3, 1, 2)
     for ours, end in zip(Backbone(load_pretrained(str(tmp_path)))(pixels), (16, 23, 30), strict=True):
         theirs = nn.Sequential(*layers[:end])(normalised)
+        assert theirs[..., 6:-6, 6:-6].std((2, 3)).max() > 0.01
         assert torch.allclose(ours[..., 6:-6, 6:-6], theirs[..., 6:-6, 6:-6], atol=1e-5)
 
 

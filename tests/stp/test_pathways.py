@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from keepsight.trackers.peaks import highest_cell
+from keepsight.trackers.stp.box import fit_box
 from keepsight.trackers.stp.convnet import ConvNetPart
-from keepsight.trackers.stp.fusion import Fusion
+from keepsight.trackers.stp.fusion import FusedPeak, Fusion
 from keepsight.trackers.stp.settings import StpSettings
 from keepsight.trackers.stp.shape import Segmentation
 from keepsight.trackers.stp.zone import distances
@@ -72,3 +73,13 @@ def test_the_shape_gives_the_box_of_the_blob_under_it_and_knows_when_it_is_uncle
     assert separation == 1
     faint = 0.45 + probability / 5
     assert Segmentation(faint, faint).fit(np.full(2, 10.0), SIZE)[2] == 0
+
+
+@pytest.mark.parametrize(("background", "growth"), [(0.0, [np.exp(0.05), 1]), (0.45, [1, 1])])
+def test_only_a_clear_shape_widens_a_box_whose_parts_match_well(background, growth):
+    probability = np.full((41, 41), background, np.float32)
+    probability[17:24, 12:29] = 0.9  # wider than the box, and less tall
+    estimate = FusedPeak(np.full(2, 10.0), response=1.0, confidence=1.0, maps={})
+    np.testing.assert_allclose(
+        fit_box(estimate, SIZE, None, Segmentation(probability, probability))[1], growth
+    )

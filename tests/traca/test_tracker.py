@@ -1,7 +1,9 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
@@ -98,6 +100,16 @@ def test_the_networks_hold_exactly_what_the_model_file_does():
     torch.testing.assert_close(load_networks(Model()).state_dict(), stored, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("lost", ["tap.2.bias", "expert9.decoder.1.weight", "context.0.weight"])
+def test_a_model_file_that_lacks_a_tensor_is_named(lost, tmp_path):
+    shutil.copy(EMBEDDED / "model.json", tmp_path)
+    state = load_file(EMBEDDED / "traca.safetensors")
+    del state[lost]
+    save_file(state, tmp_path / "traca.safetensors")
+    with pytest.raises(ValueError, match=r"traca\.safetensors is missing or damaged"):
+        load_networks(Model(tmp_path))
+
+
 def test_each_way_of_choosing_an_expert_depends_on_the_target():
     for selection in ("context", "error", "random"):
         tracker, chosen = keepsight.create("traca", selection=selection, tuning_steps=0), set()
@@ -136,6 +148,6 @@ def test_a_bad_setting_is_named(name, value, expected):
 
 def test_accuracy_on_real_footage(data):
     """Jogging needs re-detection, Human7 the scale search, and Bolt2 filters that ignore the background."""
-    found = evaluate("traca", load(data / "otb").only(["Bolt2", "Crossing", "Human7", "Jogging-1"]))
+    found = evaluate("traca", load(data / "otb").only(["Bolt2", "Crossing", "Human7", "Jogging-1", "Man"]))
     assert found["auc"] > 0.68
     assert found["precision"] > 0.9
