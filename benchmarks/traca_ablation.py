@@ -2,9 +2,9 @@
 
     python benchmarks/traca_ablation.py IMAGE_FOLDER OTB_FOLDER [--work FOLDER] [--rows A,B] [--thorough]
 
-Each row is the default preset with some settings changed. All rows train on the same photographs, those
-whose names begin with a WordNet id, and on the same schedule. Rows share the stages that they have in
-common, and a run that was interrupted goes on where it stopped.
+Each row is the default preset with some settings changed, and without `refine_peak`, which is no part of
+the paper. All rows train on the same photographs, those whose names begin with a WordNet id, and on the
+same schedule. Rows share the stages that they have in common, and an interrupted run resumes.
 """
 
 import argparse
@@ -100,14 +100,14 @@ def main(words: Sequence[str] | None = None) -> None:
         photos, data = photos[:: math.ceil(len(photos) / QUICK_PHOTOS)], shortened(data, QUICK_FRAMES)
 
     print(f"{len(photos)} photographs; {len(data)} targets, {sum(map(len, data))} frames\n")
-    print("| Variant | Paper's precision | Precision | Less full's (95%) | AUC | Less full's (95%) |")
+    print("| Variant | Paper's precision | Precision | Difference (95%) | AUC | Difference (95%) |")
     print("|---" * 6 + "|", flush=True)
     found: dict[str, Evaluation] = {}
     for name in dict.fromkeys(names):
         variant, model = rows[name], arguments.work / "full"
         if name == "full" or variant.training or variant.seed:
             model = trained(variant, schedule, photos, arguments.work / name)
-        tracker = entry("traca", label=name, model=model, **variant.tracking)
+        tracker = entry("traca", label=name, model=model, refine_peak=False, **variant.tracking)
         results = arguments.work / "results"
         found[name] = evaluate(tracker, data, output=results, workers=arguments.workers, progress=True)
         print(row(name, variant, found[name], found["full"]), flush=True)
