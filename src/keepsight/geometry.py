@@ -49,6 +49,14 @@ class Box(NamedTuple):
         """The box with the same centre and each side `factor` times as long."""
         return Box.around(self.center, (self.width * factor, self.height * factor))
 
+    def moved_inside(self, frame_size: tuple[int, int]) -> "Box":
+        """The nearest box of this size inside a frame of (width, height); centred where it cannot fit."""
+        x, y = (
+            min(max(start, 0.0), limit - side) if side < limit else (limit - side) / 2
+            for start, side, limit in zip(self[:2], self.size, frame_size, strict=True)
+        )
+        return Box(x, y, self.width, self.height)
+
     def clipped(self, frame_size: tuple[int, int]) -> "Box":
         """The part inside a frame of (width, height); it has no area if the box is outside."""
         left, top, right, bottom = (

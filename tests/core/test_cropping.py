@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from keepsight.features.picture import as_picture
-from keepsight.features.sampling import resample
+from keepsight.features.sampling import resample, smooth_resample
 from keepsight.geometry import Box
 from keepsight.trackers.peaks import highest_cell, parabolic_peak
 
@@ -18,6 +18,14 @@ def test_each_output_pixel_is_centred_where_it_should_be(region):
     crop = resample(RAMPS, region, (16, 12), (0, 1))
     assert crop[0, :, 0] == pytest.approx(region.x + (np.arange(16) + 0.5) * region.width / 16, abs=1e-3)
     assert crop[:, 0, 1] == pytest.approx(region.y + (np.arange(12) + 0.5) * region.height / 12, abs=1e-3)
+
+
+@given(st.builds(Box, st.floats(80, 300), st.floats(80, 300), st.floats(1, 500), st.floats(1, 500)))
+def test_each_smoothed_pixel_is_centred_where_it_should_be(region):
+    across, down = (smooth_resample(RAMPS, region, (16, 12), {axis: 1}) for axis in (0, 1))
+    for found, start, extent in (across[0], region.x, region.width), (down[:, 0], region.y, region.height):
+        step = extent / len(found)
+        assert found == pytest.approx(start + (np.arange(len(found)) + 0.5) * step, abs=0.03 * max(step, 1))
 
 
 @given(st.integers(-30, 60), st.integers(-30, 50))

@@ -48,3 +48,12 @@ def test_any_four_numbers_make_a_box_of_floats():
     box = checked_box(np.array([1, 2, 3, 4], np.uint8), (10, 10))
     assert box == (1, 2, 3, 4)
     assert {type(value) for value in box} == {float}
+
+
+@given(st.floats(-200, 200), st.floats(1, 150))
+def test_a_box_moved_inside_keeps_its_size_and_shows_all_that_it_can(x, width):
+    box = Box(x, 5, width, 10)
+    moved = box.moved_inside((100, 50))
+    assert moved.size == box.size
+    assert moved.clipped((100, 50)).width == pytest.approx(min(width, 100))
+    assert moved == box or x < 0 or x + width >= 100

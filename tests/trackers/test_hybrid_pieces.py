@@ -1,15 +1,18 @@
 """The default tracker's mathematics, against direct references."""
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import frame, ground, sprite
+from PIL import Image
+from scenes import disc, frame, ground, sprite
 from torch.nn.functional import conv2d, pad
 
 from keepsight.features.picture import as_picture
 from keepsight.geometry import Box
-from keepsight.trackers.hybrid.anchor import Anchor
+from keepsight.trackers.hybrid.aligner import TemplateAligner
+from keepsight.trackers.hybrid.motion import MotionModel
 from keepsight.trackers.hybrid.networks.filter import Correlation, FilterOptimizer
 from keepsight.trackers.hybrid.window import CELLS, EMBEDDING, FILTER_SIDE, STRIDE
 
@@ -49,12 +52,40 @@ def test_the_filter_finds_a_known_shift(across, down):
 
 
 @given(st.floats(-0.7, 0.7), st.floats(-0.7, 0.7))
-def test_an_anchor_measures_a_small_shift(across, down):
+def test_the_aligner_measures_a_small_shift(across, down):
     box = Box(100, 80, 48, 40)
     moved = box._replace(x=box.x + across, y=box.y + down)
     before, after, other = (
         as_picture(frame(ground(0), (sprite(s), b))) for s, b in ((1, box), (1, moved), (2, box))
     )
-    assert Anchor(before, box).align(after, box).box.center == pytest.approx(moved.center, abs=0.25)
-    assert Anchor(before, box).align(after, box).change < 0.2
-    assert Anchor(before, box).align(other, box).change > 0.5
+    assert TemplateAligner(before, box).align(after, box).box.center == pytest.approx(moved.center, abs=0.25)
+    assert TemplateAligner(before, box).align(after, box).residual < 0.2
+    assert TemplateAligner(before, box).align(other, box).residual > 0.5
+
+
+def test_a_blob_that_has_gone_does_not_align():
+    plain, box = Image.new("RGB", (80, 60), "navy"), Box(30, 20, 10, 10)
+    aligner = TemplateAligner(as_picture(frame(plain, (disc("white"), box))), box)
+    assert aligner.align(as_picture(plain), box).residual > 1
+
+
+@given(st.floats(-50, 50), st.floats(-9, 9), st.integers(1, 4))
+def test_the_motion_model_predicts_free_flight_across_dropped_frames(speed, gravity, gap):
+    def at(time):
+        return speed * time, gravity * time**2
+
+    motion = MotionModel(at(0))
+    for time in range(1, 8):
+        motion.advance(0.04)
+        motion.update(at(time))
+    motion.advance(0.04 * gap)
+    assert motion.predicted == pytest.approx(at(7 + gap), abs=2)
+
+
+@given(seeds)
+def test_the_motion_model_does_not_chase_jitter(seed):
+    motion = MotionModel((0, 0))
+    for place in np.random.default_rng(seed).normal(0, 3, (60, 2)).tolist():
+        motion.advance(None)
+        motion.update(place)
+    assert motion.error < 10  # the step itself is 6 px, and extrapolating each one would give over 10

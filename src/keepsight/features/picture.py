@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.features.sampling import resample
+from keepsight.features.sampling import resample, smooth_resample
 from keepsight.geometry import Box
 
 Pixels = NDArray[np.uint8]
 Frame = Any  # a NumPy image, a PIL image or a Picture
 COLOR_ORDERS = ("rgb", "bgr")
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_LUMA = 0.299, 0.587, 0.114
 
 
 class Picture(ABC):
@@ -25,9 +25,10 @@ class Picture(ABC):
         """`region` as (height, width, 3) RGB, for `size` = (width, height); edges are replicated."""
 
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
-        """`region` as (height, width) grey levels of about 0..255."""
-        grey: NDArray[np.float32] = self.crop(region, size).reshape(-1, 3) @ _LUMA
-        return grey.reshape(size[::-1])
+        """`region` as (height, width) grey levels of about 0..255, smoothed; for a small `size`."""
+        width, height = 2 * size[0], 2 * size[1]
+        crop = self.crop(region, (width, height))
+        return smooth_resample(crop, Box(0, 0, width, height), size, dict(enumerate(_LUMA)))
 
 
 class ArrayPicture(Picture):
@@ -54,6 +55,12 @@ class ArrayPicture(Picture):
             values = np.nan_to_num((values - black) * (255 / (white - black))).clip(0, 255)
         values += 0.5
         return values.astype(np.uint8)
+
+    def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
+        if self._levels is not None:
+            return super().brightness(region, size)
+        weights = dict(zip(self._channels, _LUMA, strict=True)) if self._image.shape[2] > 2 else {0: 1.0}
+        return smooth_resample(self._image, region, size, weights)
 
 
 def as_picture(frame: Frame, color: str = "rgb") -> Picture:

@@ -1,6 +1,7 @@
 """Resampling a region of an image at a cost that depends on the output's size alone."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.geometry import Box
+
+SMOOTHING = 0.55  # output pixels: the standard deviation of `smooth_resample`'s Gaussian
+MOST_READ = 128  # input pixels that it reads along each axis of a region
 
 
 def resample(
@@ -29,6 +33,36 @@ def resample(
     else:
         blended = _blend_rows(strips.take(elements, axis=1, mode="wrap"), down).reshape(height, 2, -1)
     return _blend(blended[:, 0], blended[:, 1], across.repeat(len(channels))).reshape(height, width, -1)
+
+
+def smooth_resample(
+    image: NDArray[Any], region: Box, size: tuple[int, int], weights: Mapping[int, float]
+) -> NDArray[np.float32]:
+    """`region` of an (H, W, C) image as one (height, width) plane: the sum of its channels by `weights`.
+
+    Each output pixel is a Gaussian mean of the input, so the result moves smoothly with a region that moves
+    by a fraction of a pixel. It suits small sizes only.
+    """
+    rows, down = _gaussian_taps(region.y, region.height, size[1], image.shape[0])
+    columns, across = _gaussian_taps(region.x, region.width, size[0], image.shape[1])
+    patch = image[rows, columns]
+    first, *others = (float(w) * (down @ patch[..., c].astype(np.float32)) for c, w in weights.items())
+    smoothed: NDArray[np.float32] = sum(others, first) @ across.T
+    return smoothed
+
+
+def _gaussian_taps(start: float, extent: float, count: int, limit: int) -> tuple[slice, NDArray[np.float32]]:
+    """Which input pixels to read along an axis, and the (count, read) weights that each output gives them."""
+    step = extent / count
+    stride = math.ceil(extent / MOST_READ)
+    sigma = SMOOTHING * max(step, 1)
+    last = (limit - 1) // stride * stride
+    centers = np.minimum(np.maximum(np.arange(0.5, count) * step + (start - 0.5), 0), last)
+    low = max(int(centers[0] - 2.5 * sigma) // stride * stride, 0)
+    read = slice(low, min(int(centers[-1] + 2.5 * sigma) + 2, limit), stride)
+    offsets = np.arange(low, read.stop, stride, dtype=np.float32) - centers.astype(np.float32)[:, None]
+    taps = np.exp(np.maximum(offsets * offsets * (-0.5 / sigma**2), -30))  # subnormal numbers are slow
+    return read, taps / taps.sum(1, keepdims=True)
 
 
 @lru_cache(maxsize=16)  # a video's two colour planes ask for the same

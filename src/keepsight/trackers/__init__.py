@@ -25,7 +25,20 @@ def create(
     model: str | PathLike[str] | None = None,
     **settings: Any,
 ) -> Tracker[Any]:
-    """A tracker, ready for `init`. `model` is a trained folder; `settings` amend the preset."""
+    """Make a tracker, ready for `init`.
+
+    Args:
+        name: "hybrid", or "traca" or "stp" with the `torch` extra.
+        preset: A named group of settings: "default", "accurate" for `hybrid`, or "paper" for the others.
+        color: The channel order of array frames, "rgb" or "bgr".
+        threads: How many threads the tracker's networks may use.
+        device: "cpu", or with the `torch` extra "cuda", "cuda:N" or "torch-cpu".
+        model: A folder from `keepsight train`, in place of the embedded model.
+        **settings: Changes to the preset's settings, such as `redetect=False`.
+
+    Raises:
+        ValueError: A name or a value is unknown or out of range, or the model folder cannot be read.
+    """
     if name not in _CLASSES:
         raise ValueError(f"unknown tracker {name!r}; expected one of {', '.join(_CLASSES)}")
     if name != DEFAULT_TRACKER:

@@ -21,7 +21,7 @@ class ColorModel:
 
     def __init__(self) -> None:
         self._histograms = np.zeros((2, BINS), np.float32)
-        self._chances = np.full(BINS, 0.5, np.float32)
+        self._probabilities = np.full(BINS, 0.5, np.float32)
 
     def learn(
         self, bins: NDArray[np.intp], target: NDArray[np.floating], around: NDArray[np.floating], rate: float
@@ -32,8 +32,8 @@ class ColorModel:
             if (total := counts.sum()) > 0:
                 histogram += rate * (counts / total - histogram)
         self._histograms[self._histograms < 1e-12] = 0  # subnormal numbers are slow
-        self._chances = (self._histograms[0] + UNSEEN) / (self._histograms.sum(0) + 2 * UNSEEN)
+        self._probabilities = (self._histograms[0] + UNSEEN) / (self._histograms.sum(0) + 2 * UNSEEN)
 
-    def chance(self, bins: NDArray[np.intp]) -> NDArray[np.float32]:
+    def foreground_probability(self, bins: NDArray[np.intp]) -> NDArray[np.float32]:
         """How likely each pixel is to be the target's, at even prior odds: 0.5 for an unknown colour."""
-        return self._chances[bins]
+        return self._probabilities[bins]

@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange, Interpolation
 from numpy.typing import NDArray
 
 from keepsight.features.picture import ArrayPicture, Picture, Pixels
-from keepsight.features.sampling import resample
+from keepsight.features.sampling import resample, smooth_resample
 from keepsight.geometry import Box
 from keepsight.video import color, hdr
 from keepsight.video.source import Still, check_size
@@ -176,8 +176,7 @@ class _YuvPicture(Picture):
         return rgb.clip(0, 255, out=rgb).astype(np.uint8).reshape(size[1], size[0], 3)
 
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
-        grey: NDArray[np.float32] = resample(self._planes[0], region, size)[..., 0] * self._matrix[0, 0]
-        return grey
+        return smooth_resample(self._planes[0], region, size, {0: self._matrix[0, 0]})
 
     def _to_rgb(self, yuv1: NDArray[np.float32]) -> NDArray[np.float32]:
         return yuv1 @ self._matrix.T

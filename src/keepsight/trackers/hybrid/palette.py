@@ -23,7 +23,7 @@ def palette_of(picture: Picture, box: Box) -> Palette:
     return np.asarray((warm[:, None] * green).reshape(-1, SIDE**2) @ shade.T / SIDE**2, np.float32)
 
 
-def likeness(a: Palette, b: Palette) -> float:
+def bhattacharyya(a: Palette, b: Palette) -> float:
     """The Bhattacharyya coefficient: 1 for the same colours, 0 for none in common."""
     return float(np.sqrt(a * b).sum())
 

@@ -8,36 +8,42 @@ from keepsight.trackers.checks import check_settings, within
 
 @dataclass(frozen=True)
 class HybridSettings:
+    """Rates are for each frame on which the network runs, unless they say otherwise."""
+
     network: Literal["small", "large"] = "small"
     redetect: bool = True  # search the whole picture while the target is lost
     lock_size: bool = False  # keep the width and height that were given
 
-    # Finding the target
-    filter_share: float = within(0.5, 0, 1)  # the filter's share of a score; the rest is the parts'
+    # Alignment. A residual is the change in the target's pixels, as a share of their contrast.
+    steady_residual: float = within(0.12, 0, 1)  # below it, alignment alone places the box
+    skip_residual: float = within(0.66, 0, 1)  # below it, the frame after a network pass needs none
+    max_skipped: int = within(8, 0, 1000)  # frames in a row without the network
+
+    # Choosing a place
+    filter_share: float = within(0.68, 0, 1)  # the filter's share of a score; the rest is the parts'
     color_power: float = within(0.5, 0, 1)  # a place's rank is its score times its colour match to this power
-    momentum: float = within(0.65, 0, 1)  # the share of the target's velocity by which the window leads it
-    nearness: float = within(0.45, 0, 1)  # a rank falls by exp(-nearness x distance^2), in target sides
+    blobs: bool = True  # outline the target by its colours where the network knows it poorly
+    distance_penalty: float = within(0.45, 0, 10)  # a rank falls by exp(-this x distance^2), in target sides
 
-    # Moving the box: the share of each estimate that is taken in a frame
-    size_pull: float = within(0.42, 0, 1)  # towards the first parts' size
-    size_carry: float = within(0.25, 0, 1)  # towards the recent parts' size
-    aspect_rate: float = within(0.7, 0, 1)  # how fast the shape changes, against the area
-
-    # Aligning pixels: the change in the target's look, as a share of its contrast
-    steady_below: float = within(0.12, 0, 1)  # alignment alone places the box
-    rest_below: float = within(0.65, 0, 1)  # the network runs on every other frame
+    # The size, as shares of the way to a measurement
+    size_rate: float = within(0.55, 0, 1)  # to the network's, times its score
+    size_lead: float = within(0.6, 0, 1)  # of the rest of that way, for the reported box alone
+    zoom_rate: float = within(0.8, 0, 1)  # to the aligner's, as far as width and height change alike
 
     # Learning
-    parts_rate: float = within(0.05, 0, 1)  # a frame with the network
-    filter_rate: float = within(0.09, 0, 1)  # a lesson
-    color_rate: float = within(0.12, 0, 1)  # a lesson
-    lesson_interval: int = within(8, 1, 1000)  # frames
+    cutout: bool = True  # also learn a given box on another background
+    parts_rate: float = within(0.07, 0, 1)
+    update_interval: int = within(12, 1, 1000)  # frames between updates of the filter and the colours
+    filter_rate: float = within(0.16, 0, 1)  # an update
+    color_rate: float = within(0.12, 0, 1)  # an update
 
-    # Trust, as shares of the usual score
-    lost_below: float = within(0.45, 0, 1)
-    learn_above: float = within(0.65, 0, 1)
-    found_above: float = within(0.7, 0, 1)
-    palette_above: float = within(0.7, 0, 1)  # how alike in colour a lost target and a sighting must be, 0..1
+    # The state, from the score as a share of the target's typical score
+    lost_threshold: float = within(0.45, 0, 1)  # lost below it
+    uncertain_threshold: float = within(0.7, 0, 1)  # uncertain below it
+    found_threshold: float = within(0.72, 0, 1)  # needed elsewhere, or long after a loss
+    jump_threshold: float = within(0.92, 0, 1)  # needed elsewhere just after a loss
+    jump_margin: float = within(0.3, 0, 1)  # the score by which a place elsewhere must beat the nearby one
+    color_threshold: float = within(0.7, 0, 1)  # the similarity of colours needed after a break in the track
 
     def __post_init__(self) -> None:
         check_settings(self)

@@ -1,174 +1,287 @@
-"""The default tracker: voting parts, a correlation filter and colours, on one network pass a frame."""
+"""The default tracker: template alignment on every frame, and the network wherever that is not enough."""
 
 import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import islice, pairwise
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from keepsight.features.model import Steps
+from keepsight.features.model import Steps, run_together
 from keepsight.features.picture import Picture
-from keepsight.geometry import Box, iou
+from keepsight.geometry import Box
 from keepsight.result import Heatmap, Insight, Result
 from keepsight.trackers.base import Tracker
-from keepsight.trackers.hybrid.anchor import Anchor
-from keepsight.trackers.hybrid.appearance import Appearance, Look
-from keepsight.trackers.hybrid.scan import Scan
+from keepsight.trackers.hybrid.aligner import Alignment, TemplateAligner
+from keepsight.trackers.hybrid.association import Bid, Group, Neighbours
+from keepsight.trackers.hybrid.box import ROUGH_FIT, BoxFilter
+from keepsight.trackers.hybrid.candidate import Candidate
+from keepsight.trackers.hybrid.crossing import Crossing, weighed_center
+from keepsight.trackers.hybrid.motion import LONGEST_GAP, MotionModel, SceneMotion
+from keepsight.trackers.hybrid.presence import UNEXPECTED, Presence, State
+from keepsight.trackers.hybrid.redetection import FRESH_FRAMES, Redetector
 from keepsight.trackers.hybrid.settings import PRESETS, HybridSettings
-from keepsight.trackers.hybrid.sighting import Sighting, best_sighting, next_center, next_size
-from keepsight.trackers.hybrid.trust import Trust
-from keepsight.trackers.hybrid.window import CROP, Window
+from keepsight.trackers.hybrid.target_model import TargetModel
+from keepsight.trackers.hybrid.window import CENTRAL, NARROW, WHOLE, Extent, Window
 
-SMALLEST_SIDE = 4.0  # pixels, unless the given box is smaller
-LARGEST_SIDE = 1.5  # frames, unless the given box is larger
 CORRECTION_RATE = 0.5  # the weight of a user's later box against all that was learned before
-CLOSE_UP = 1.4  # the `nearness` of a second look at a promising place
-AGREEMENT, CLOSE_AGREEMENT = 0.85, 0.94  # overlaps between an aligned box and the network's
+EXPECTED = 0.8  # the expectation from which a place need not have the target's colours
+ERRATIC = 0.2  # target sides: the prediction error from which the camera's motion is measured
+BLOB_SCORE = 0.5  # the IoU to expect of a box that is taken from colours alone
+CENTERED = 0.8  # the residual below which the aligner has put the window on the target
+TURNS = 3  # frames; during a loss, each of the two searches gets at least one in so many
+FAINT = 0.15  # the score from which a lost target's best guess is searched on every frame
+
+
+class Observation(NamedTuple):
+    """What a tracker saw around its prediction."""
+
+    predicted: Box
+    alignment: Alignment
+    candidates: list[Candidate] | None  # the plausible ones, best first; None if the network did not run
 
 
 class HybridTracker(Tracker[HybridSettings]):
+    """The default tracker. docs/hybrid.md explains it."""
+
     name = "hybrid"
     presets = PRESETS
-    _latest: Sighting | None = None
-    _anchor: Anchor | None
-    _scan: Scan | None
-    _frames: int  # since the user's latest box
-    _as_given: bool  # only alignment has moved the box since
-    _resting: bool  # the latest frame went without the network
-
-    def _start(self, picture: Picture, box: Box) -> Steps[None]:
-        self._appearance = Appearance(self.model, self.settings.network)
-        yield from self._accept(picture, box, 1.0)
-
-    def _correct(self, picture: Picture, box: Box) -> Steps[None]:
-        yield from self._accept(picture, box, CORRECTION_RATE)
-
-    def _follow(self, picture: Picture) -> Steps[Result]:
-        before = self._box
-        self._frames += 1
-        change = self._align(picture)
-        self._resting = change < self.settings.rest_below and not self._resting
-        if not self._resting:
-            yield from self._observe(picture, change)
-        self._track_velocity(before)
-        return Result(self._box, self._trust.confidence, not self._trust.lost)
-
-    def _observe(self, picture: Picture, change: float) -> Steps[None]:
-        """A frame with the network. `change` is how much the target's pixels differ from the anchor's."""
-        settings, trust = self.settings, self._trust
-        ahead = self._box if change < settings.rest_below else self._led(settings.momentum)
-        sighting = yield from self._search(picture, ahead, settings.nearness)
-        believed = self._believes(picture, sighting, trust.bar)
-        clear = believed and trust.is_clear(sighting.score)
-        if clear:
-            self._scan = None
-        elif settings.redetect and (found := (yield from self._search_elsewhere(picture, sighting))):
-            sighting, believed, clear, change = found, True, False, math.inf
-            trust.begin_probation()
-        trust.record(sighting.score, sighting.rival, believed)
-        self._latest = sighting
-        stands = believed and self._aligned_box_stands(sighting, change)
-        if not stands:
-            self._move(sighting, picture.size)
-        if not stands or change >= settings.steady_below:
-            self._anchor = Anchor(picture, self._box) if clear else None
-        if clear:
-            yield from self._learn(picture, sighting.look)
+    _aligner: TemplateAligner | None  # only while the state is TRACKING
+    _scene: SceneMotion | None
+    _redetector: Redetector | None
+    _best: Candidate | None  # of the latest search
 
     def insight(self) -> Insight:
-        if self._latest is None:
+        if self._best is None:
             return Insight()
-        look = self._latest.look
-        maps = {"parts": look.votes, "filter": look.response, "fused": self._latest.ranks}
-        return Insight({name: Heatmap(values, look.window.cells) for name, values in maps.items()})
+        seen = self._best.features
+        maps = {"parts": seen.votes, "filter": seen.response, "fused": self._best.ranks}
+        return Insight({name: Heatmap(values, seen.window.scored_region) for name, values in maps.items()})
 
-    def _accept(self, picture: Picture, box: Box, rate: float) -> Steps[None]:
-        """Learn from a box that the user gave. `rate` is its weight against all that came before."""
-        self._box = self._given = box
-        self._as_given = True
-        self._trust = Trust(self.settings)
-        self._velocity = np.zeros(2)  # pixels a frame
-        self._anchor = Anchor(picture, box)
-        self._scan = None
-        self._frames, self._next_lesson, self._resting, self._latest = 0, 0, True, None
-        window = Window.around(box)
-        look = yield from self._appearance.look(picture, window)
-        yield from self._appearance.learn_parts(look, box, rate, 1.0)
-        yield from self._appearance.learn_filter(look, box, rate, given=True)
-        self._appearance.learn_colors(picture, look, box, rate, given=True)
-        # A second view, half a cell off, keeps the filter from depending on the cells' grid.
-        look = yield from self._appearance.look(picture, Window(window.to_frame(Box(4, -12, CROP, CROP))))
-        for _ in range(2):
-            yield from self._appearance.learn_filter(look, box, rate / 3)
+    def _follow(self, picture: Picture) -> Steps[Result]:
+        self._neighbours.boxes = []
+        observation = yield from self._observe(picture)
+        return (yield from self._conclude(picture, observation))
 
-    def _align(self, picture: Picture) -> float:
-        """Move the box with the target's pixels if they have changed little; give that change."""
-        if self._anchor is None:
-            return math.inf
-        settings = self.settings
-        box, change = self._anchor.align(picture, self._led(1.0))
-        if change < settings.steady_below and not settings.lock_size:
-            self._box = box
-        elif change < max(settings.rest_below, settings.steady_below):  # too rough a fit to trust its size
-            self._box = Box.around(box.center, self._box.size)
-        return change
+    @classmethod
+    def _follow_together(cls, views: Sequence[tuple[Self, Picture]], pool: Executor | None) -> list[Result]:
+        """Between the two halves of the frame, each object goes to the tracker with the best claim on it."""
+        if len(views) == 1:
+            return super()._follow_together(views, pool)
+        group = Group([(tracker._neighbours, tracker._present_box) for tracker, _ in views])
+        observations = run_together([tracker._observe(picture) for tracker, picture in views], pool)
+        won = group.share_out(
+            [tracker._bids(seen) for (tracker, _), seen in zip(views, observations, strict=True)]
+        )
+        jobs = []
+        for (tracker, picture), seen, place in zip(views, observations, won, strict=True):
+            if seen.candidates:
+                seen = seen._replace(candidates=[] if place is None else [seen.candidates[place]])
+            jobs.append(tracker._conclude(picture, seen))
+        return run_together(jobs, pool)
 
-    def _aligned_box_stands(self, sighting: Sighting, change: float) -> bool:
-        """The user's own box stands while its pixels do; a later one only while the network agrees."""
-        steady = self.settings.steady_below
-        if self._as_given:
-            return bool(
-                change < steady or (change < 1.5 * steady and iou(sighting.box, self._box) > AGREEMENT)
+    def _observe(self, picture: Picture) -> Steps[Observation]:
+        """The first half of a frame: look where the target should be."""
+        predicted = self._predict(picture)
+        alignment = self._align(picture, predicted)
+        if self._alignment_suffices(predicted, alignment) or self._is_turn_of_redetection():
+            return Observation(predicted, alignment, None)
+        candidates = yield from self._search_nearby(picture, self._extent(alignment))
+        self._crossing.check(candidates[0].box, predicted, self._motion)
+        self._best = candidates[0] = self._outlined_by_color(candidates[0])
+        return Observation(predicted, alignment, [c for c in candidates if self._is_plausible(picture, c)])
+
+    def _conclude(self, picture: Picture, seen: Observation) -> Steps[Result]:
+        """The second half: settle the state and the box, and learn."""
+        candidate = seen.candidates[0] if seen.candidates else None
+        if seen.candidates is None and self._presence.state is State.TRACKING:
+            self._motion.update(self._filter.box.center)
+        elif candidate and self._is_crossing(candidate, seen):
+            self._keep_course(candidate)
+        elif found := (yield from self._redetect_if_in_doubt(picture, seen, candidate)) or candidate:
+            self._accept(picture, found, seen.alignment if found is candidate else Alignment(found.box))
+            yield from self._learn_if_clear(picture, found)
+        else:
+            self._lose(seen)
+        self._watch_scene(picture)
+        return Result(
+            self._filter.reported, self._presence.confidence, self._presence.state is not State.LOST
+        )
+
+    # Given boxes
+
+    def _start(self, picture: Picture, box: Box) -> Steps[None]:
+        self._target = TargetModel(self.model, self.settings)
+        self._motion = MotionModel(box.center)
+        self._neighbours = Neighbours(box)
+        yield from self._restart(picture, box, 1.0)
+
+    def _correct(self, picture: Picture, box: Box) -> Steps[None]:
+        is_next_frame = self._frame == 0 if self._elapsed is None else self._elapsed > 0
+        if is_next_frame:
+            self._motion.advance(self._elapsed)
+            self._motion.update(box.center)
+        else:
+            self._motion.relocate(box.center)
+        yield from self._restart(picture, box, CORRECTION_RATE)
+
+    def _set_path(self, path: Sequence[tuple[float, Box]]) -> None:
+        self._motion = MotionModel(path[0][1].center)
+        for (before, _), (time, box) in pairwise(path):
+            self._motion.advance(abs(time - before))
+            self._motion.update(box.center)
+
+    def _restart(self, picture: Picture, box: Box, rate: float) -> Steps[None]:
+        self._filter = BoxFilter(box, picture.size, self.settings)
+        self._presence, self._crossing = Presence(self.settings), Crossing()
+        self._aligner = TemplateAligner(picture, box)
+        self._scene = self._redetector = self._best = None
+        self._frame = self._searched_frame = 0  # counted from this one
+        yield from self._target.learn_given(picture, box, rate)
+
+    # The steps of `_observe`
+
+    def _predict(self, picture: Picture) -> Box:
+        """The box goes to the prediction. A lost target's keeps to its best guess, and moves as predicted."""
+        self._frame += 1
+        self._crossing.advance()
+        (x, y), (last_x, last_y) = self._filter.box.center, self._motion.predicted
+        self._motion.advance(self._elapsed, self._scene.shift(picture) if self._scene else None)
+        next_x, next_y = self._motion.predicted
+        self._filter.move_to((x + next_x - last_x, y + next_y - last_y))
+        return self._filter.box
+
+    def _align(self, picture: Picture, predicted: Box) -> Alignment:
+        if self._aligner is None:
+            return Alignment(predicted)
+        alignment = self._aligner.align(picture, predicted, self._motion.error)
+        if alignment.residual < ROUGH_FIT:
+            self._filter.follow_alignment(alignment)
+        return alignment
+
+    def _alignment_suffices(self, predicted: Box, alignment: Alignment) -> bool:
+        """The longer the network has been skipped, the closer the fit must be. A new size counts too."""
+        skipped = self._frame - self._searched_frame
+        resized = sum(abs(math.log(a / b)) for a, b in zip(alignment.box.size, predicted.size, strict=True))
+        return (
+            self._best is not None
+            and not self._best.is_blob
+            and skipped <= self.settings.max_skipped
+            and alignment.residual * min(skipped, 5) ** 0.7 + 2 * resized < self.settings.skip_residual
+            and not (self._crossing.is_under_way or self._neighbours.touch(self._filter.box))
+        )
+
+    def _is_turn_of_redetection(self) -> bool:
+        """Once a loss is no longer fresh, a frame has time for one search, nearby or elsewhere."""
+        lost = self._presence.frames_lost
+        is_gone = self._best is not None and self._best.score < FAINT
+        return self.settings.redetect and is_gone and lost >= 2 * FRESH_FRAMES and lost % TURNS != 0
+
+    def _extent(self, alignment: Alignment) -> Extent:
+        if self._presence.frames_lost >= 2 * FRESH_FRAMES:
+            return NARROW
+        return CENTRAL if alignment.residual < CENTERED and not self._neighbours.boxes else WHOLE
+
+    def _search_nearby(self, picture: Picture, extent: Extent) -> Steps[list[Candidate]]:
+        penalty = self.settings.distance_penalty * (
+            4 if self._crossing.is_under_way else 2 if self._presence.frames_in_doubt else 1
+        )
+        found = yield from self._target.search(picture, Window.around(self._filter.box, extent), penalty)
+        candidates = [self._with_prior(c) for c in islice(found, 3 if self._neighbours.boxes else 1)]
+        self._searched_frame = self._frame
+        return candidates
+
+    def _with_prior(self, candidate: Candidate) -> Candidate:
+        return replace(
+            candidate, prior=self._motion.prior(candidate.box, self._filter.size, self._presence.frames_lost)
+        )
+
+    def _is_plausible(self, picture: Picture, candidate: Candidate) -> bool:
+        """It must score well enough. Where it is not expected, it must also have the target's colours."""
+        expectation = self._presence.expectation(candidate)
+        return candidate.is_blob or (
+            candidate.score >= self._presence.threshold(expectation)
+            and (
+                expectation > EXPECTED
+                or self._target.has_colors(picture, candidate, self._presence.frames_lost)
             )
-        return bool(change < steady and iou(sighting.box, self._box) > CLOSE_AGREEMENT)
+        )
 
-    def _led(self, frames: float) -> Box:
-        return Box.around(self._box.center + frames * self._velocity, self._box.size)
+    def _outlined_by_color(self, candidate: Candidate) -> Candidate:
+        """A target that turns or bends can look new to the network at a stroke, yet keeps its colours."""
+        seen, is_wanted = candidate.features, self.settings.blobs and self._presence.is_poor(candidate.score)
+        if is_wanted and not self._crossing.is_under_way and (box := self._target.blob(seen)):
+            blob = self._with_prior(replace(candidate, box=box, score=BLOB_SCORE, is_blob=True))
+            if self._presence.expectation(blob) > UNEXPECTED and not self._neighbours.touch(box):
+                return blob
+        return candidate
 
-    def _search(self, picture: Picture, around: Box, nearness: float) -> Steps[Sighting]:
-        look = yield from self._appearance.look(picture, Window.around(around))
-        return best_sighting(look, self._appearance.color_map(look, around), nearness, self.settings)
+    # Several targets
 
-    def _search_elsewhere(self, picture: Picture, nearby: Sighting) -> Steps[Sighting | None]:
-        """One more window of the picture; whatever looks right in it is checked from close up."""
-        reach, bar = self._trust.reach, self._trust.bar_elsewhere(nearby.score)
-        self._scan = self._scan or Scan(picture.size, self._box)
-        place = self._scan.next_target(picture, self._appearance, nearby.look.window, reach)
-        glimpse = yield from self._search(picture, place, 0.0)
-        if glimpse.score < 0.7 * bar or iou(glimpse.box, nearby.box) > 0.6:
+    @property
+    def _present_box(self) -> Box | None:
+        return None if self._presence.state is State.LOST else self._filter.box
+
+    def _bids(self, seen: Observation) -> list[Bid]:
+        if seen.candidates is None:
+            return [Bid(box, 1.0)] if (box := self._present_box) else []
+        return [Bid(c.box, c.score * self._presence.expectation(c) + 1e-3) for c in seen.candidates]
+
+    # The steps of `_conclude`
+
+    def _is_crossing(self, candidate: Candidate, seen: Observation) -> bool:
+        """Whether the candidate may cover two objects: with a neighbour, or with an unseen look-alike."""
+        return self._neighbours.cover(candidate.box, seen.predicted) or self._crossing.explains(
+            candidate.box, seen.predicted
+        )
+
+    def _keep_course(self, candidate: Candidate) -> None:
+        self._filter.move_to(weighed_center(candidate.box, self._motion, self._filter.size))
+        self._motion.update(self._filter.box.center)
+        self._presence.doubt(candidate.score / 2)  # it is one of two
+        self._aligner = None
+
+    def _redetect_if_in_doubt(
+        self, picture: Picture, seen: Observation, candidate: Candidate | None
+    ) -> Steps[Candidate | None]:
+        doubt = self._presence.frames_in_doubt
+        is_due = doubt < FRESH_FRAMES or doubt % TURNS == 1 or seen.candidates is None
+        is_clear = candidate is not None and self._presence.is_clear(candidate)
+        if is_clear or not (is_due and self.settings.redetect and self._best):
             return None
-        if math.dist(glimpse.box.center, self._box.center) > reach * math.sqrt(self._box.area):
-            return None
-        sighting = yield from self._search(picture, glimpse.box, CLOSE_UP)
-        return sighting if self._believes(picture, sighting, bar) else None
+        self._redetector = self._redetector or Redetector(self._target, self._presence, self._neighbours)
+        reach = self._motion.reach(self._filter.size, self._presence.frames_lost)
+        nearby = replace(self._best, score=0.0) if self._neighbours.touch(self._best.box) else self._best
+        found = yield from self._redetector.search(picture, seen.predicted, reach, candidate or nearby)
+        return found and self._with_prior(found)
 
-    def _believes(self, picture: Picture, sighting: Sighting, bar: float) -> bool:
-        """A sighting that does not carry on from the last frame must also have the target's colours."""
-        if sighting.score < bar:
-            return False
-        on_the_spot = iou(sighting.box, self._box) > 0.2
-        if on_the_spot and not self._trust.lost:
-            return True
-        needed = self.settings.palette_above if on_the_spot else self._trust.palette_bar
-        return self._appearance.palette_match(picture, sighting.box) >= needed
+    def _accept(self, picture: Picture, candidate: Candidate, alignment: Alignment) -> None:
+        self._presence.accept(candidate)
+        self._best, is_clear = candidate, self._presence.state is State.TRACKING
+        if not (is_clear and self._filter.stands(alignment, candidate)):
+            self._filter.follow_candidate(candidate)
+            self._aligner = TemplateAligner(picture, self._filter.box) if is_clear else None
+        self._motion.update(self._filter.box.center)
 
-    def _move(self, sighting: Sighting, frame_size: tuple[int, int]) -> None:
-        """A lost box goes to the best guess too, but keeps its size."""
-        center = np.clip(next_center(sighting), 0, frame_size)
-        size = self._box.size
-        if not (self._trust.lost or self.settings.lock_size):
-            smallest = np.minimum(SMALLEST_SIDE, self._given.size)
-            largest = np.maximum(np.multiply(LARGEST_SIDE, frame_size), self._given.size)
-            size = np.clip(next_size(self._box, sighting, self.settings), smallest, largest).tolist()
-        self._box, self._as_given = Box.around(center, size), False
+    def _learn_if_clear(self, picture: Picture, candidate: Candidate) -> Steps[None]:
+        if self._presence.state is State.TRACKING:
+            self._redetector = None
+            if not self._neighbours.touch(self._filter.box):
+                yield from self._target.learn(
+                    picture,
+                    candidate,
+                    self._filter.reported if candidate.is_blob else self._filter.box,
+                    self._frame,
+                )
 
-    def _track_velocity(self, before: Box) -> None:
-        step = np.subtract(self._box.center, before.center)
-        followed = not self._trust.lost and math.hypot(*step) < 2 * math.sqrt(before.area)
-        self._velocity = (self._velocity + step * followed) / 2
+    def _lose(self, seen: Observation) -> None:
+        """The box goes to the best guess, but keeps its last trusted size."""
+        best, self._aligner = self._best, None
+        if best and seen.candidates is not None and not self._neighbours.touch(best.box):
+            self._filter.move_to(best.box.center)
+        self._presence.reject(best.score if best else 0)
 
-    def _learn(self, picture: Picture, look: Look) -> Steps[None]:
-        settings = self.settings
-        yield from self._appearance.learn_parts(look, self._box, 0.0, settings.parts_rate)
-        if self._frames >= self._next_lesson:
-            self._next_lesson = self._frames + settings.lesson_interval
-            self._appearance.learn_colors(picture, look, self._box, settings.color_rate)
-            yield from self._appearance.learn_filter(look, self._box, settings.filter_rate)
+    def _watch_scene(self, picture: Picture) -> None:
+        error = self._motion.error_without_scene
+        is_erratic = error > ERRATIC * self._filter.size and self._presence.frames_lost < LONGEST_GAP
+        self._scene = SceneMotion(picture, self._filter.box, error) if is_erratic else None

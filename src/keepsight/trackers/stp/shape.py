@@ -109,7 +109,7 @@ class ShapeModel:
         """The foreground probabilities over the search zone of `view`."""
         cells = view.zone.cells
         shrink, enlarge = (resampling(points, 2 * cells - 1) for points in (len(view.colors), cells))
-        by_color = shrink @ self._colors.chance(color_bins(view.colors)) @ shrink.T
+        by_color = shrink @ self._colors.foreground_probability(color_bins(view.colors)) @ shrink.T
         by_features = enlarge @ on_host(view.features @ self._weights[:-1] + self._weights[-1]) @ enlarge.T
         return Segmentation(np.clip(COLOR_SHARE * by_color + (1 - COLOR_SHARE) * by_features, 0, 1), by_color)
 

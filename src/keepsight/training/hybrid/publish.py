@@ -45,7 +45,7 @@ def publish(
         folder / f"hybrid-{name}.onnx",
         list(_search_inputs(search, clips)),
         ["maps", "embedding", "features"],
-        free_axes={"pixels": [1, 2]},
+        free_axes={"pixels": [1, 2], "scored": [1]},
         int8=lambda node: "/output/" not in node,
     )
     _export_updates(folder)
@@ -65,7 +65,12 @@ def _search_inputs(search: nn.Module, clips: Iterable[tuple[Tensor, Tensor]]) ->
             embedding = search(pixels, torch.zeros(1, 2 * PARTS, EMBEDDING), torch.from_numpy(kernel))[1]
             cut = cut_parts(embedding, boxes)
         for image, parts in zip(pixels, torch.cat([cut[FIRST_VIEWS], cut[RECENT_VIEWS]], 1), strict=True):
-            yield {"pixels": image[None].contiguous().numpy(), "parts": parts[None].numpy(), "kernel": kernel}
+            yield {
+                "pixels": image[None].contiguous().numpy(),
+                "parts": parts[None].numpy(),
+                "kernel": kernel,
+                "scored": _zeros(1, CELLS),
+            }
 
 
 def _export_updates(folder: Path) -> None:

@@ -20,14 +20,17 @@ class Search(nn.Module):
         super().__init__()
         self.encoder, self.head, self.correlate = encoder, head, Correlation()
 
-    def forward(self, pixels: Tensor, parts: Tensor, kernel: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Score every cell.
+    def forward(
+        self, pixels: Tensor, parts: Tensor, kernel: Tensor, scored: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Score the cells.
 
         Args:
-            pixels: (N, S, S, 3) uint8 RGB: the window, or its middle 12 x 12 or 8 x 8 cells. The outputs
-                for the cells that are left out mean nothing.
+            pixels: (N, S, S, 3) uint8 RGB: the window, or its middle 12 x 12 cells.
             parts: (N, 128, 64), the first and then the recent parts.
             kernel: (N, 25, 64), the online filter.
+            scored: (N, K), of which only the shape counts: the head scores the middle K x K cells, and the
+                maps mean nothing elsewhere. Without it, all the image's cells are scored.
 
         Returns:
             maps: (N, 11, 16, 16). Channel 0 is the IoU score, 1 the filter's response, 2-5 and 6-9 the
@@ -37,7 +40,10 @@ class Search(nn.Module):
         """
         fused = self.encoder(normalize_exposure(pixels.float()).permute(0, 3, 1, 2)).fused
         embedding = self.head.embed(fused)
-        (logit, box, carried_box, log_uncertainty), _ = self.head(embedding, fused, parts)
+        cells = fused.shape[-1]
+        rim = 0 if scored is None else (cells - scored.shape[1]) // 2
+        middle = (x[:, :, rim : cells - rim, rim : cells - rim] for x in (embedding, fused))
+        (logit, box, carried_box, log_uncertainty), _ = self.head(*middle, parts)
         embedding, features = pad_to_window(embedding), pad_to_window(filter_features(embedding))
         response = self.correlate(kernel, features.reshape(-1, EMBEDDING, CELLS**2, 1))
         response = response.view(-1, 1, CELLS, CELLS).clamp(0, 1)

@@ -1,0 +1,127 @@
+"""What the tracker knows of its target's colours. They rank places, and tell the target from strangers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepsight.features.picture import Picture, Pixels
+from keepsight.geometry import Box
+from keepsight.trackers.colors import ColorModel, color_bins
+from keepsight.trackers.hybrid.palette import Palette, bhattacharyya, palette_of
+from keepsight.trackers.hybrid.window import CELL_CENTERS, CELLS, CENTRAL, CROP, TARGET, Window, middle
+
+SAMPLES_PER_CELL = 2  # a side
+GIVEN_PALETTES = 4  # the first box's, and the latest corrections'
+GREY_SPREAD = 4  # levels between the channels, within which a picture has no colour
+PURE = 0.8  # the purity from which colours alone can outline the target
+BLOB_AREAS = 0.65, 1.7  # of the usual one
+Floats = NDArray[np.float32]
+_STEP = CROP / len(CELL_CENTERS) / SAMPLES_PER_CELL  # window units
+_PLACES = np.arange(_STEP / 2, CROP, _STEP, dtype=np.float32) + 0.5
+_NEARBY = (np.hypot(_PLACES - CROP / 2, _PLACES[:, None] - CROP / 2) < 1.4 * TARGET).astype(np.float32)
+
+
+class TargetColors:
+    def __init__(self) -> None:
+        self._model = ColorModel()
+        self._own_probability = 0.5  # the mean foreground probability of the target's own pixels
+        self._recent_palette: Palette
+        self._given_palettes: list[Palette] = []
+        self._blob_area = 0.0  # of the target's own colours, in samples
+        self._purity = 0.0  # the share of those colours near the target that lay in its box
+        self._grey = False  # whether the picture was, when the colours were learned
+
+    def match_map(self, window: Window, samples: Pixels) -> Floats:
+        """The colour match, 0..1, of a box of the target's size at each scored cell."""
+        if window.extent == CENTRAL or is_grey(samples) != self._grey:  # a central window holds one place
+            return np.ones((window.extent.scored,) * 2, np.float32)
+        cells, shown = middle(window.extent.scored), middle(window.extent.encoded)
+        places = _PLACES[shown.start * SAMPLES_PER_CELL : shown.stop * SAMPLES_PER_CELL]
+        across, down = (_gaussian(places, CELL_CENTERS[cells, None], side) for side in window.target_size)
+        totals = down.sum(1, keepdims=True) * across.sum(1) * self._own_probability
+        match: Floats = np.minimum(
+            down @ self._model.foreground_probability(color_bins(samples)) @ across.T / totals, 1
+        )
+        return match
+
+    def blob(self, window: Window, samples: Pixels) -> Box | None:
+        """The bounds of the target's colours near the window's middle, whichever way the target is turned.
+
+        It is None unless only the target has those colours, and about as much of them shows as usual.
+        """
+        if self._purity < PURE or window.extent.encoded < CELLS or is_grey(samples) != self._grey:
+            return None
+        weights = self._nearby_evidence(color_bins(samples))
+        area = float(weights.sum())
+        if not BLOB_AREAS[0] * self._blob_area < area < BLOB_AREAS[1] * self._blob_area:
+            return None
+        profiles = np.array([weights.sum(0), weights.sum(1)]) / area
+        center = profiles @ _PLACES
+        size = np.sqrt(12 * (profiles * np.square(_PLACES - center[:, None])).sum(1)) + _STEP  # as if uniform
+        return window.to_frame(Box.around(center, size)) if size.prod() < 4 * TARGET**2 else None
+
+    def evidence(self, pixels: Pixels, target_area: float) -> Floats:
+        """0..1 for each pixel: high for the target's colours, unless they cover far more than its area.
+
+        A colour that was never seen counts a little, since blur mixes new ones.
+        """
+        bins = color_bins(pixels)
+        rarity = np.minimum(2 * (target_area + 1) / np.bincount(bins.ravel())[bins], 1).astype(np.float32)
+        evidence: Floats = np.maximum(self._model.foreground_probability(bins) - 0.4, 0) / 0.6 * rarity
+        return evidence
+
+    def similarity(self, picture: Picture, samples: Pixels, box: Box) -> float:
+        """0..1: how like the target's the colours in `box` are. `samples` are its search window's."""
+        palette, known = palette_of(picture, box), (self._recent_palette, *self._given_palettes)
+        if is_grey(samples) != self._grey:  # as when a camera changes to night vision
+            return max(bhattacharyya(palette.sum(0), each.sum(0)) for each in known)
+        return max(bhattacharyya(palette, each) for each in known)
+
+    def learn(
+        self, picture: Picture, window: Window, samples: Pixels, target: Box, rate: float, given: bool = False
+    ) -> None:
+        """Blend in one view of the whole window. The palette of a `given` box is kept as it is."""
+        palette, grey = palette_of(picture, target), is_grey(samples)
+        if grey != self._grey:
+            self._grey, rate = grey, 1.0
+        if given:
+            self._given_palettes.append(palette)
+            del self._given_palettes[1 : 1 - GIVEN_PALETTES]
+        self._recent_palette = (
+            palette if given else self._recent_palette + rate * (palette - self._recent_palette)
+        )
+        box = window.to_crop(target)
+        (x, y), (width, height) = box.center, box.size
+        inside = (abs(_PLACES - y) < (height + _STEP) / 2)[:, None] & (abs(_PLACES - x) < (width + _STEP) / 2)
+        core = _gaussian(_PLACES, y, height)[:, None] * _gaussian(_PLACES, x, width) * inside
+        bins = color_bins(samples)
+        self._model.learn(bins, core, (~inside).astype(np.float32), rate)
+        evidence = self._nearby_evidence(bins)
+        area, purity = (
+            float((evidence * inside).sum()),
+            float((evidence * inside).sum() / (evidence.sum() + 1)),
+        )
+        self._blob_area += max(rate, 0.5) * (area - self._blob_area)
+        self._purity += max(rate, 0.5) * (purity * (area > 0.15 * inside.sum()) - self._purity)
+        own = float((self._model.foreground_probability(bins) * core).sum() / (core.sum() + 1e-9))
+        self._own_probability += rate * (max(own, 0.05) - self._own_probability)
+
+    def _nearby_evidence(self, bins: NDArray[np.intp]) -> Floats:
+        evidence: Floats = (self._model.foreground_probability(bins) > 0.7) * _NEARBY
+        return evidence
+
+
+def color_samples(image: Pixels, window: Window) -> Pixels:
+    """The pixels of a search image whose colours count: 2 x 2 for each cell."""
+    step = len(image) // (window.extent.encoded * SAMPLES_PER_CELL)
+    return image[step // 2 :: step, step // 2 :: step].copy()
+
+
+def is_grey(pixels: Pixels) -> bool:
+    """Whether (H, W, 3) pixels have no colour."""
+    return bool(np.abs(np.diff(pixels[::2, ::2].astype(np.int16))).max() <= GREY_SPREAD)
+
+
+def _gaussian(places: Floats, center: float | Floats, side: float) -> Floats:
+    """Weights for the samples along one axis, highest in the middle of a box."""
+    weights: Floats = np.exp(np.maximum(((places - center) / side) ** 2 * -6, -20))
+    return weights

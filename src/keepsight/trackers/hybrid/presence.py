@@ -1,0 +1,90 @@
+"""Deciding from each frame's score whether the target is there, and whether to learn from it."""
+
+from enum import Enum, auto
+
+from keepsight.trackers.hybrid.candidate import Candidate
+from keepsight.trackers.hybrid.settings import HybridSettings
+
+FIRST_TYPICAL_SCORE = 0.7
+TYPICAL_SCORE_RATE = 0.07
+LEAST_SCORE = 0.2  # however low the typical one; twice this where the target is not expected
+RESUMING = 0.8  # what is left of a place's prior once the target has been lost
+FADING = 0.935  # and after each lost frame
+UNEXPECTED = 0.3  # the prior below which a target counts as found again, not as followed
+CONFIRMATION = 20  # searches for which it then stays uncertain, unless it scores as well as it used to
+LOST_CONFIDENCE = 0.4  # of the score, which overstates the box's IoU while the target is lost
+
+
+class State(Enum):
+    TRACKING = auto()  # present; the tracker learns
+    UNCERTAIN = auto()  # present; it learns nothing, and also looks elsewhere
+    LOST = auto()  # absent; it searches
+
+
+class Presence:
+    """The tracker's state. Targets differ in how well they score, so each is judged by its typical score."""
+
+    def __init__(self, settings: HybridSettings) -> None:
+        self._settings = settings
+        self._typical_score = FIRST_TYPICAL_SCORE
+        self._scores = 1  # behind the typical score; the first guess counts as one
+        self._unconfirmed = 0  # searches left
+        self.state = State.TRACKING
+        self.confidence = 1.0
+        self.frames_in_doubt = 0  # since the state was TRACKING
+        self.frames_lost = 0
+
+    def expectation(self, candidate: Candidate) -> float:
+        """0..1: how strongly the target is expected there. Its place tells less the longer it is lost."""
+        return candidate.prior * (RESUMING * FADING**self.frames_lost if self.frames_lost else 1)
+
+    def threshold(self, expectation: float) -> float:
+        """The least score that counts as the target. An unexpected place needs a higher one."""
+        typical = self._typical_score
+        low = max(LEAST_SCORE, self._settings.lost_threshold * typical)
+        # A target that has always scored high is held to a higher share, which shuts out its look-alikes.
+        high = max(2 * LEAST_SCORE, max(self._settings.found_threshold, typical) * typical)
+        return high + expectation * (low - high)
+
+    def jump_threshold(self, nearby_score: float) -> float:
+        """The least score for which the box jumps. At first the target is likelier hidden than gone."""
+        margin = self._settings.jump_margin / (5 if self._unconfirmed else 1)
+        share = self._settings.jump_threshold - 0.01 * self.frames_lost if self._scores > 1 else 0
+        return max(
+            self.threshold(0), share * max(self._typical_score, FIRST_TYPICAL_SCORE), nearby_score + margin
+        )
+
+    def is_poor(self, score: float) -> bool:
+        """Whether a score is well below the target's typical one."""
+        return score < self._typical_score * self._settings.uncertain_threshold
+
+    def is_clear(self, candidate: Candidate) -> bool:
+        """Whether an accepted candidate is good enough to learn from, and to look no further."""
+        if self._unconfirmed or self.expectation(candidate) < UNEXPECTED:
+            return candidate.score >= self._typical_score
+        return candidate.is_blob or not self.is_poor(candidate.score)
+
+    def accept(self, candidate: Candidate) -> None:
+        """The target is at `candidate`."""
+        if self.is_clear(candidate):
+            self.state, self.frames_in_doubt, self._unconfirmed = State.TRACKING, 0, 0
+            self.confidence, self.frames_lost = candidate.score, 0
+        else:
+            found_again = self.expectation(candidate) < UNEXPECTED
+            self._unconfirmed = CONFIRMATION if found_again else max(self._unconfirmed - 1, 0)
+            self.doubt(candidate.score)
+        if not (self._unconfirmed or candidate.is_blob):
+            self._scores += 1
+            rate = max(TYPICAL_SCORE_RATE, 1 / self._scores)
+            self._typical_score += rate * (candidate.score - self._typical_score)
+
+    def doubt(self, confidence: float) -> None:
+        """The target is present, but this frame is not to be learned from."""
+        self.state, self.confidence, self.frames_lost = State.UNCERTAIN, confidence, 0
+        self.frames_in_doubt += 1
+
+    def reject(self, best_score: float) -> None:
+        """Nothing in this frame is the target."""
+        self.state, self.confidence = State.LOST, min(best_score, 0.5) * LOST_CONFIDENCE
+        self.frames_in_doubt += 1
+        self.frames_lost += 1

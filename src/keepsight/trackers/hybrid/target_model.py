@@ -1,0 +1,69 @@
+"""All that the tracker knows of its target's look, behind one way to search and two ways to learn."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from keepsight.features.model import Model, Steps
+from keepsight.features.picture import Picture
+from keepsight.geometry import Box
+from keepsight.trackers.hybrid.appearance import Appearance, SearchFeatures
+from keepsight.trackers.hybrid.candidate import Candidate, find_candidates
+from keepsight.trackers.hybrid.colors import TargetColors
+from keepsight.trackers.hybrid.settings import HybridSettings
+from keepsight.trackers.hybrid.window import CELLS, Window
+
+LONGEST_BLOB = 1.6  # of the target's diagonal
+NEW_LOOK = 7  # times as fast, the recent parts learn a look that only the colours recognised
+COLOR_PATIENCE = 40  # lost frames, over which the colours may change as the light does
+
+
+class TargetModel:
+    def __init__(self, model: Model, settings: HybridSettings) -> None:
+        self._settings = settings
+        self._appearance = Appearance(model, settings.network)
+        self._next_update = 0  # the frame, counted from the latest given box
+        self._diagonal = 0.0  # pixels, of the latest box that the network was sure of
+        self.colors = TargetColors()
+
+    def search(self, picture: Picture, window: Window, distance_penalty: float) -> Steps[Iterator[Candidate]]:
+        """One pass of the network. Gives the window's candidates, best first."""
+        seen = yield from self._appearance.search(picture, window)
+        return find_candidates(
+            seen, self.colors.match_map(seen.window, seen.colors), distance_penalty, self._settings
+        )
+
+    def has_colors(self, picture: Picture, candidate: Candidate, frames_lost: int) -> bool:
+        """Whether a candidate's colours are like enough to the target's, after so long a loss."""
+        needed = self._settings.color_threshold ** np.interp(frames_lost, (0, COLOR_PATIENCE), (0.45, 1))
+        return bool(self.colors.similarity(picture, candidate.features.colors, candidate.box) >= needed)
+
+    def blob(self, seen: SearchFeatures) -> Box | None:
+        """The bounds of the target's colours in a window, if the target, turned or bent, could have them."""
+        box = self.colors.blob(seen.window, seen.colors)
+        return box if box and math.hypot(*box.size) < LONGEST_BLOB * self._diagonal else None
+
+    def learn_given(self, picture: Picture, box: Box, rate: float) -> Steps[None]:
+        """Learn from a box that the user gave. `rate` is its weight against all that came before."""
+        appearance, window = self._appearance, Window.around(box)
+        seen = yield from appearance.search(picture, window)
+        # A second view, on another background, keeps the box from holding on to what lay behind the target.
+        cutout = (yield from appearance.search(picture, window, box)) if self._settings.cutout else seen
+        yield from appearance.update_parts(seen, box, rate, 0.0)
+        yield from appearance.update_parts(cutout, box, 0.0, 1.0)
+        yield from appearance.update_filter(seen, box, rate, given=True)
+        yield from appearance.update_filter(cutout, box, rate / 2, given=rate == 1)
+        self.colors.learn(picture, window, seen.colors, box, rate, given=True)
+        self._next_update, self._diagonal = 0, math.hypot(*box.size)
+
+    def learn(self, picture: Picture, candidate: Candidate, box: Box, frame: int) -> Steps[None]:
+        """Learn from the tracker's own box: the recent parts always, the filter and colours now and then."""
+        settings, seen = self._settings, candidate.features
+        self._diagonal = self._diagonal if candidate.is_blob else math.hypot(*box.size)
+        haste = NEW_LOOK if candidate.is_blob else 1
+        yield from self._appearance.update_parts(seen, box, 0.0, min(haste * settings.parts_rate, 1))
+        if (frame >= self._next_update or candidate.is_blob) and seen.window.extent.encoded == CELLS:
+            self._next_update = frame + settings.update_interval
+            self.colors.learn(picture, seen.window, seen.colors, box, settings.color_rate)
+            yield from self._appearance.update_filter(seen, box, settings.filter_rate)
