@@ -12,7 +12,7 @@ from keepsight.trackers.hybrid.window import CELL_CENTERS, CELLS, CENTRAL, CROP,
 SAMPLES_PER_CELL = 2  # a side
 GIVEN_PALETTES = 4  # the first box's, and the latest corrections'
 GREY_SPREAD = 4  # levels between the channels, within which a picture has no colour
-PURE = 0.8  # the purity from which colours alone can outline the target
+PURE = 0.65  # the purity from which colours alone can outline the target
 BLOB_AREAS = 0.65, 1.7  # of the usual one
 Floats = NDArray[np.float32]
 _STEP = CROP / len(CELL_CENTERS) / SAMPLES_PER_CELL  # window units
@@ -26,7 +26,7 @@ class TargetColors:
         self._own_probability = 0.5  # the mean foreground probability of the target's own pixels
         self._recent_palette: Palette
         self._given_palettes: list[Palette] = []
-        self._blob_area = 0.0  # of the target's own colours, in samples
+        self._blob_area = 1.0  # of the target's own colours, in the frame's pixels
         self._purity = 0.0  # the share of those colours near the target that lay in its box
         self._grey = False  # whether the picture was, when the colours were learned
 
@@ -52,7 +52,7 @@ class TargetColors:
             return None
         weights = self._nearby_evidence(color_bins(samples))
         area = float(weights.sum())
-        if not BLOB_AREAS[0] * self._blob_area < area < BLOB_AREAS[1] * self._blob_area:
+        if not BLOB_AREAS[0] < area * _sample_area(window) / self._blob_area < BLOB_AREAS[1]:
             return None
         profiles = np.array([weights.sum(0), weights.sum(1)]) / area
         center = profiles @ _PLACES
@@ -100,7 +100,7 @@ class TargetColors:
             float((evidence * inside).sum()),
             float((evidence * inside).sum() / (evidence.sum() + 1)),
         )
-        self._blob_area += max(rate, 0.5) * (area - self._blob_area)
+        self._blob_area += max(rate, 0.5) * (area * _sample_area(window) - self._blob_area)
         self._purity += max(rate, 0.5) * (purity * (area > 0.15 * inside.sum()) - self._purity)
         own = float((self._model.foreground_probability(bins) * core).sum() / (core.sum() + 1e-9))
         self._own_probability += rate * (max(own, 0.05) - self._own_probability)
@@ -114,6 +114,10 @@ def color_samples(image: Pixels, window: Window) -> Pixels:
     """The pixels of a search image whose colours count: 2 x 2 for each cell."""
     step = len(image) // (window.extent.encoded * SAMPLES_PER_CELL)
     return image[step // 2 :: step, step // 2 :: step].copy()
+
+
+def _sample_area(window: Window) -> float:
+    return window.region.area / len(_PLACES) ** 2
 
 
 def is_grey(pixels: Pixels) -> bool:

@@ -24,7 +24,7 @@ class TargetModel:
         self._settings = settings
         self._appearance = Appearance(model, settings.network)
         self._next_update = 0  # the frame, counted from the latest given box
-        self._diagonal = 0.0  # pixels, of the latest box that the network was sure of
+        self._diagonal = 0.0  # pixels, the longest lately of the boxes that the network was sure of
         self.colors = TargetColors()
 
     def search(self, picture: Picture, window: Window, distance_penalty: float) -> Steps[Iterator[Candidate]]:
@@ -60,7 +60,9 @@ class TargetModel:
     def learn(self, picture: Picture, candidate: Candidate, box: Box, frame: int) -> Steps[None]:
         """Learn from the tracker's own box: the recent parts always, the filter and colours now and then."""
         settings, seen = self._settings, candidate.features
-        self._diagonal = self._diagonal if candidate.is_blob else math.hypot(*box.size)
+        self._diagonal = (
+            self._diagonal if candidate.is_blob else max(math.hypot(*box.size), 0.97 * self._diagonal)
+        )
         haste = NEW_LOOK if candidate.is_blob else 1
         yield from self._appearance.update_parts(seen, box, 0.0, min(haste * settings.parts_rate, 1))
         if (frame >= self._next_update or candidate.is_blob) and seen.window.extent.encoded == CELLS:

@@ -251,8 +251,9 @@ class HybridTracker(Tracker[HybridSettings]):
             return None
         self._redetector = self._redetector or Redetector(self._target, self._presence, self._neighbours)
         reach = self._motion.reach(self._filter.size, self._presence.frames_lost)
-        nearby = replace(self._best, score=0.0) if self._neighbours.touch(self._best.box) else self._best
-        found = yield from self._redetector.search(picture, seen.predicted, reach, candidate or nearby)
+        # A place that scores well but was refused, as a stranger or a neighbour is, sets no high bar.
+        nearby = candidate or replace(self._best, score=min(self._best.score, self._presence.threshold(1)))
+        found = yield from self._redetector.search(picture, seen.predicted, reach, nearby)
         return found and self._with_prior(found)
 
     def _accept(self, picture: Picture, candidate: Candidate, alignment: Alignment) -> None:
