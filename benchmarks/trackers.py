@@ -1,6 +1,6 @@
 """Each tracker's `init` and `update` on made-up footage, beside OpenCV's in the same run.
 
-    python benchmarks/trackers.py [--only speed,endurance,backbone] [--device D]
+    python benchmarks/trackers.py [--only speed,endurance] [--device D]
 
 KEEPSIGHT_NANO names the folder of Nano's models.
 """
@@ -17,11 +17,9 @@ from PIL import Image
 
 import keepsight
 from keepsight.evaluation import Baseline
-from keepsight.features.model import Model
 from keepsight.geometry import Box
 from keepsight.trackers import TRACKER_NAMES
 from keepsight.trackers.base import update_all
-from keepsight.trackers.hybrid.window import CROP
 from keepsight.trackers.threads import limited_threads
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -119,28 +117,8 @@ def endurance(device):
         print(f"| {name}, {count:,} x `{action}` | {sizes[0]:.0f} | {sizes[-1]:.0f} |", flush=True)
 
 
-def backbone(device):
-    import torch
-
-    from keepsight.features.backbone import build
-
-    model, crop = Model(device=device), footage((320, 240), 40)[0][0][None, :CROP, :CROP].copy()
-    network = model.network("backbone-3")
-    spent = np.median([milliseconds(network, crop) for _ in range(300)])
-    trunk, products = build(model.folder, "backbone-3"), []
-    for layer in trunk.modules():
-        if isinstance(layer, torch.nn.Conv2d):
-            layer.register_forward_hook(
-                lambda conv, _, output: products.append(conv.weight[0].numel() * output.numel())
-            )
-    trunk(torch.from_numpy(crop))
-    frame = time_case("hybrid", device, "1080p", 120, 1, 1, False)[3]
-    print("| Backbone | Share of a frame | Billion multiply-adds a second |\n|--:|--:|--:|")
-    print(f"| {spent:.2f} ms | {spent / frame:.0%} | {sum(products) / spent / 1e6:.0f} |")
-
-
 def main(argv=None):
-    parts = {part.__name__: part for part in (endurance, speed, backbone)}
+    parts = {part.__name__: part for part in (endurance, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", default=",".join(parts))
     parser.add_argument("--device", default="cpu")
