@@ -18,8 +18,8 @@ MARGIN = 1.05  # box sides that the template spans, so that it has the target's 
 SEARCH_RADIUS = 6  # template pixels, for the coarse match
 FLAT = 0.5  # grey levels: a template with less contrast has nothing to align
 LONGEST_STEP = 3.0  # template pixels; the linear model holds no further
-SHORT_STEP = 0.9  # template pixels, within which it is accurate without a coarse match
-CLOSE_FIT = 0.2  # the residual below which a fit is worth making exact
+SHORT_STEP = 0.7  # template pixels, within which it is accurate without a coarse match
+CLOSE_FIT = 0.25  # the residual below which a fit is worth making exact
 Floats = NDArray[np.float32]
 _SPAN = SIZE + 2 * SEARCH_RADIUS
 _LINE = np.linspace(-0.5, 0.5, SIZE, dtype=np.float32)

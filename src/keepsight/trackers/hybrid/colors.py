@@ -60,13 +60,10 @@ class TargetColors:
         return window.to_frame(Box.around(center, size)) if size.prod() < 4 * TARGET**2 else None
 
     def evidence(self, pixels: Pixels, target_area: float) -> Floats:
-        """0..1 for each pixel: high for the target's colours, unless they cover far more than its area.
-
-        A colour that was never seen counts a little, since blur mixes new ones.
-        """
+        """0..1 for each pixel: high for the target's colours, unless they cover far more than its area."""
         bins = color_bins(pixels)
         rarity = np.minimum(2 * (target_area + 1) / np.bincount(bins.ravel())[bins], 1).astype(np.float32)
-        evidence: Floats = np.maximum(self._model.foreground_probability(bins) - 0.4, 0) / 0.6 * rarity
+        evidence: Floats = np.maximum(2 * self._model.foreground_probability(bins) - 1, 0) * rarity
         return evidence
 
     def similarity(self, picture: Picture, samples: Pixels, box: Box) -> float:

@@ -118,7 +118,7 @@ class MotionModel:
 
     def reach(self, size: float, frames_lost: int) -> float:
         """Pixels from the prediction within which the target must be. At first its speed is unknown."""
-        return size * (2.5 + 0.1 * frames_lost**2) + (
+        return size * (2.5 + 0.012 * frames_lost**3) + (
             3 * self.error + 3 * self.travel if self.steps else 8 * size
         )
 

@@ -39,10 +39,14 @@ class TargetModel:
         needed = self._settings.color_threshold ** np.interp(frames_lost, (0, COLOR_PATIENCE), (0.45, 1))
         return bool(self.colors.similarity(picture, candidate.features.colors, candidate.box) >= needed)
 
-    def blob(self, seen: SearchFeatures) -> Box | None:
+    def blob(self, picture: Picture, seen: SearchFeatures) -> Box | None:
         """The bounds of the target's colours in a window, if the target, turned or bent, could have them."""
         box = self.colors.blob(seen.window, seen.colors)
-        return box if box and math.hypot(*box.size) < LONGEST_BLOB * self._diagonal else None
+        if (
+            box is None or box.clipped(picture.size).area < 0.9 * box.area
+        ):  # the frame's edge is smeared outwards
+            return None
+        return box if math.hypot(*box.size) < LONGEST_BLOB * self._diagonal else None
 
     def learn_given(self, picture: Picture, box: Box, rate: float) -> Steps[None]:
         """Learn from a box that the user gave. `rate` is its weight against all that came before."""

@@ -30,7 +30,7 @@ ERRATIC = 0.2  # target sides: the prediction error from which the camera's moti
 BLOB_SCORE = 0.5  # the IoU to expect of a box that is taken from colours alone
 CENTERED = 0.8  # the residual below which the aligner has put the window on the target
 TURNS = 3  # frames; during a loss, each of the two searches gets at least one in so many
-FAINT = 0.15  # the score from which a lost target's best guess is searched on every frame
+FAINT = 0.15  # the score from which a newly lost target's best guess is searched on every frame
 
 
 class Observation(NamedTuple):
@@ -88,7 +88,7 @@ class HybridTracker(Tracker[HybridSettings]):
             return Observation(predicted, alignment, None)
         candidates = yield from self._search_nearby(picture, self._extent(alignment))
         self._crossing.check(candidates[0].box, predicted, self._motion)
-        self._best = candidates[0] = self._outlined_by_color(candidates[0])
+        self._best = candidates[0] = self._outlined_by_color(picture, candidates[0])
         return Observation(predicted, alignment, [c for c in candidates if self._is_plausible(picture, c)])
 
     def _conclude(self, picture: Picture, seen: Observation) -> Steps[Result]:
@@ -174,7 +174,7 @@ class HybridTracker(Tracker[HybridSettings]):
     def _is_turn_of_redetection(self) -> bool:
         """Once a loss is no longer fresh, a frame has time for one search, nearby or elsewhere."""
         lost = self._presence.frames_lost
-        is_gone = self._best is not None and self._best.score < FAINT
+        is_gone = lost > LONGEST_GAP or (self._best is not None and self._best.score < FAINT)
         return self.settings.redetect and is_gone and lost >= 2 * FRESH_FRAMES and lost % TURNS != 0
 
     def _extent(self, alignment: Alignment) -> Extent:
@@ -207,10 +207,10 @@ class HybridTracker(Tracker[HybridSettings]):
             )
         )
 
-    def _outlined_by_color(self, candidate: Candidate) -> Candidate:
+    def _outlined_by_color(self, picture: Picture, candidate: Candidate) -> Candidate:
         """A target that turns or bends can look new to the network at a stroke, yet keeps its colours."""
         seen, is_wanted = candidate.features, self.settings.blobs and self._presence.is_poor(candidate.score)
-        if is_wanted and not self._crossing.is_under_way and (box := self._target.blob(seen)):
+        if is_wanted and not self._crossing.is_under_way and (box := self._target.blob(picture, seen)):
             blob = self._with_prior(replace(candidate, box=box, score=BLOB_SCORE, is_blob=True))
             if self._presence.expectation(blob) > UNEXPECTED and not self._neighbours.touch(box):
                 return blob
