@@ -74,7 +74,7 @@ def test_a_stranger_is_ignored(seed):
 
 def test_a_small_target_is_found_again_in_a_large_picture():
     backdrop, first, back = ground(0, (1920, 1080)), Box(200, 200, 30, 30), Box(1600, 850, 30, 30)
-    frames = [frame(backdrop, (sprite(1), first))] * 5 + [frame(backdrop, (sprite(1), back))] * 60
+    frames = [frame(backdrop, (sprite(1), first))] * 5 + [frame(backdrop, (sprite(1), back))] * 30
     assert iou(follow(keepsight.create(), frames, first)[-1].box, back) > 0.7
 
 
