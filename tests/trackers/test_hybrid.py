@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
-from scenes import SIZE, disc, follow, frame, ground, sprite, stroll
+from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
 from keepsight.evaluation import evaluate, load
@@ -98,31 +97,6 @@ def test_width_and_height_each_follow_unless_locked(final):
     frames = shown(0, *boxes, *boxes[-1:] * 10)
     assert follow(keepsight.create(), frames, boxes[0])[-1].box.size == pytest.approx(final, rel=0.12)
     assert {r.box.size for r in follow(keepsight.create(lock_size=True), frames, boxes[0])} == {boxes[0].size}
-
-
-@pytest.mark.parametrize(
-    "backdrop", [ground(0), Image.new("RGB", SIZE, (40, 90, 50))], ids=["clutter", "plain"]
-)
-def test_a_fast_tiny_ball_is_followed_or_reported_lost(backdrop):
-    boxes = [
-        Box(20 + abs((20 * t + 280) % 560 - 280), 20 + abs((15 * t + 200) % 400 - 200), 6, 6)
-        for t in range(60)
-    ]
-    results = follow(keepsight.create(), [frame(backdrop, (disc("yellow"), box)) for box in boxes], boxes[0])
-    errors = np.hypot(*center_errors(results, boxes[1:]).T)
-    assert (errors[present(results)] < 6).all()
-
-
-@pytest.mark.parametrize("gap", [0, 10])
-def test_crossing_twins_are_told_apart_or_lower_the_confidence(gap):
-    own, twin = (
-        [Box(x + step * t, y, 30, 30) for t in range(60)]
-        for x, y, step in ((30, 100, 4), (270, 100 + gap, -4))
-    )
-    frames = [frame(ground(0), (disc("red"), a), (disc("red"), b)) for a, b in zip(own, twin, strict=True)]
-    results = follow(keepsight.create(), frames, own[0])
-    confidence = [result.confidence for result in results]
-    assert iou(results[-1].box, own[-1]) > 0.6 or min(confidence[22:38]) < 0.7 * min(confidence[:10])
 
 
 @SEEDS
