@@ -5,7 +5,7 @@ import pytest
 from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
-from keepsight.evaluation import evaluate, load
+from keepsight.evaluation import evaluate
 from keepsight.geometry import Box, iou
 
 SEEDS = pytest.mark.parametrize("seed", range(3))
@@ -124,15 +124,18 @@ def test_correct_keeps_the_first_look_and_adds_the_new_one():
         assert iou(last.box, box) > 0.7
 
 
-def test_accuracy_on_real_footage(data):
-    names = ["Bolt", "Couple", "Crossing", "DragonBaby", "Football1", "Human7", "Subway"]
-    scores = evaluate("hybrid", load(data / "otb").only(names), workers=1)
-    assert scores["auc"] > 0.71
-    assert scores["precision"] > 0.93
-
-
-def test_honesty_on_real_footage(data):
-    names = ["David-pan", "Human7-cut", "Toy-erase", "Tiger1-cut"]
-    scores = evaluate("hybrid", load(data / "absences").only(names), workers=1)
-    assert scores["false_presence"] < 0.1
-    assert scores["recovery"] > 0.85
+@pytest.mark.parametrize(
+    ("name", "protocol", "least", "most"),
+    [
+        ("otb", "one-pass", {"auc": 0.68, "precision": 0.89}, {"present_without_overlap": 0.03}),
+        ("wild", "one-pass", {"auc": 0.63}, {"present_without_overlap": 0.06}),
+        ("davis", "one-pass", {"auc": 0.745}, {}),
+        ("vot2017", "resets", {"accuracy": 0.68}, {"failures": 7}),
+        ("absences", "long-term", {"recovery": 0.93}, {"false_presence": 0.045}),
+    ],
+)
+def test_accuracy_and_honesty_on_whole_sets(data, name, protocol, least, most):
+    """Each bound lies a little beyond the measured runs, since another processor gives another run."""
+    scores = evaluate("hybrid", data / name, protocol=protocol, workers=1)
+    assert {figure: scores[figure] for figure, bound in least.items() if not scores[figure] > bound} == {}
+    assert {figure: scores[figure] for figure, bound in most.items() if not scores[figure] < bound} == {}
