@@ -28,7 +28,7 @@ class Redetector:
     def search(
         self, picture: Picture, predicted: Box, reach: float, nearby: Candidate
     ) -> Steps[Candidate | None]:
-        """The target, if it is found within `reach` pixels of `predicted` and beats the `nearby` place."""
+        """The target, if a window within `reach` pixels of `predicted` has it and it beats `nearby`."""
         region = Box.around(predicted.center, (2 * reach, 2 * reach)).clipped(picture.size)
         if region.area > picture.size[0] * picture.size[1] / 2:
             region = Box(0, 0, *picture.size)

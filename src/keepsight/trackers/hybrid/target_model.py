@@ -42,9 +42,8 @@ class TargetModel:
     def blob(self, picture: Picture, seen: SearchFeatures) -> Box | None:
         """The bounds of the target's colours in a window, if the target, turned or bent, could have them."""
         box = self.colors.blob(seen.window, seen.colors)
-        if (
-            box is None or box.clipped(picture.size).area < 0.9 * box.area
-        ):  # the frame's edge is smeared outwards
+        # Beyond the frame its edge is replicated, which would pass for more of the target.
+        if box is None or box.clipped(picture.size).area < 0.9 * box.area:
             return None
         return box if math.hypot(*box.size) < LONGEST_BLOB * self._diagonal else None
 
@@ -64,9 +63,8 @@ class TargetModel:
     def learn(self, picture: Picture, candidate: Candidate, box: Box, frame: int) -> Steps[None]:
         """Learn from the tracker's own box: the recent parts always, the filter and colours now and then."""
         settings, seen = self._settings, candidate.features
-        self._diagonal = (
-            self._diagonal if candidate.is_blob else max(math.hypot(*box.size), 0.97 * self._diagonal)
-        )
+        if not candidate.is_blob:
+            self._diagonal = max(math.hypot(*box.size), 0.97 * self._diagonal)
         haste = NEW_LOOK if candidate.is_blob else 1
         yield from self._appearance.update_parts(seen, box, 0.0, min(haste * settings.parts_rate, 1))
         if (frame >= self._next_update or candidate.is_blob) and seen.window.extent.encoded == CELLS:

@@ -183,9 +183,11 @@ class HybridTracker(Tracker[HybridSettings]):
         return CENTRAL if alignment.residual < CENTERED and not self._neighbours.boxes else WHOLE
 
     def _search_nearby(self, picture: Picture, extent: Extent) -> Steps[list[Candidate]]:
-        penalty = self.settings.distance_penalty * (
-            4 if self._crossing.is_under_way else 2 if self._presence.frames_in_doubt else 1
-        )
+        penalty = self.settings.distance_penalty
+        if self._crossing.is_under_way:
+            penalty *= 4
+        elif self._presence.frames_in_doubt:
+            penalty *= 2
         found = yield from self._target.search(picture, Window.around(self._filter.box, extent), penalty)
         candidates = [self._with_prior(c) for c in islice(found, 3 if self._neighbours.boxes else 1)]
         self._searched_frame = self._frame
