@@ -5,7 +5,7 @@ import pytest
 from scenes import follow, frame, ground, sprite, stroll
 
 import keepsight
-from keepsight.evaluation import evaluate
+from keepsight.evaluation import evaluate, load
 from keepsight.geometry import Box, iou
 
 SEEDS = pytest.mark.parametrize("seed", range(3))
@@ -139,3 +139,17 @@ def test_accuracy_and_honesty_on_whole_sets(data, name, protocol, least, most):
     scores = evaluate("hybrid", data / name, protocol=protocol, workers=1)
     assert {figure: scores[figure] for figure, bound in least.items() if not scores[figure] > bound} == {}
     assert {figure: scores[figure] for figure, bound in most.items() if not scores[figure] < bound} == {}
+
+
+def test_accuracy_on_short_real_sequences(data):
+    names = ["Bolt", "Couple", "Crossing", "DragonBaby", "Football1", "Human7", "Subway"]
+    scores = evaluate("hybrid", load(data / "otb").only(names), workers=1)
+    assert scores["auc"] > 0.71
+    assert scores["precision"] > 0.93
+
+
+def test_honesty_on_four_absence_clips(data):
+    names = ["David-pan", "Human7-cut", "Toy-erase", "Tiger1-cut"]
+    scores = evaluate("hybrid", load(data / "absences").only(names), workers=1)
+    assert scores["false_presence"] < 0.1
+    assert scores["recovery"] > 0.85
