@@ -9,6 +9,7 @@ from footage import ColorTracker, picture
 import keepsight
 from keepsight import Box, Keyframe
 from keepsight.formats.keyframes import read_boxes
+from keepsight.formats.tracks import read_track
 
 STORED = Path(__file__).parents[1] / "stored"
 CAR = '=car, "red"'
@@ -38,3 +39,9 @@ def test_a_stored_track_gives_the_boxes_that_are_to_be_believed():
     boxes = read_boxes(STORED / "0.1.0-track.csv")
     assert [(k.frame, k.box.x) for k in boxes if k.id == 3] == [(n, 130 - n) for n in range(10)]
     assert [k.frame for k in boxes if k.id == 0] == [0, 1, 2, 3, 8, 9, 10, 11]
+
+
+def test_a_stored_track_is_read_whole(tmp_path):
+    frames = [picture(index) for index in range(12)]
+    keepsight.export(read_track(STORED / "0.1.0-track.csv", frames), frames, tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == (STORED / "0.1.0-track.csv").read_bytes()

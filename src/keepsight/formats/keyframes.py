@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from keepsight.files import AnyPath, expand, write_text
-from keepsight.formats.native import COLUMNS, csv_text
+from keepsight.formats.native import COLUMNS, believed_box, csv_text
 from keepsight.formats.table import BOX_COLUMNS, Row, Table
-from keepsight.geometry import Box
-from keepsight.result import MOST_KEYFRAMES, NO_BOX, Keyframe
+from keepsight.result import MOST_KEYFRAMES, Keyframe
 
 KEYFRAME_COLUMNS = ("frame", "id", "label", *BOX_COLUMNS, "present")
-_EMPTY = "", "na", "nan"  # as R and NumPy save an empty cell
 # What other tools call the optional columns. Ignoring one would merge targets or classes, or undo an absence.
 _OTHER_NAMES = {
     "id": r"track|target|object|identity|(?!(image|video|frame|camera|class|category|label)[ _-]).*[ _-]id",
@@ -67,17 +65,6 @@ def keyframes_text(keyframes: Iterable[Keyframe]) -> str:
         for k in sorted(keyframes, key=lambda keyframe: (keyframe.frame, keyframe.id))
     ]
     return csv_text([KEYFRAME_COLUMNS, *rows])
-
-
-def believed_box(row: Row) -> Box | None:
-    """The box in a row of a track or a keyframe file; None if it is empty, lost or absent."""
-    if all(row.cells.get(column, "").lower() in _EMPTY for column in BOX_COLUMNS):
-        return None
-    if row.flag("present"):
-        return row.box()
-    # A track's absent keyframes have no box, so this is a lost row that the user has given one.
-    mended = row.cells.get("keyframe") and row.flag("keyframe") and row.box() != NO_BOX
-    return row.box() if mended else None
 
 
 def _read(path: AnyPath, given_only: bool) -> Iterator[tuple[Row, Keyframe]]:

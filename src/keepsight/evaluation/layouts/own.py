@@ -9,7 +9,7 @@ import numpy as np
 from keepsight.evaluation.layouts import common
 from keepsight.evaluation.sequence import Dataset, FileFrames, Sequence
 from keepsight.formats.benchmark import NOWHERE, Region, read_regions
-from keepsight.formats.keyframes import believed_box
+from keepsight.formats.native import believed_box
 from keepsight.formats.table import BOX_COLUMNS, Table
 from keepsight.video import READABLE_SUFFIXES
 
