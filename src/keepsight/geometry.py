@@ -65,6 +65,34 @@ class Box(NamedTuple):
         return Box(left, top, right - left, bottom - top)
 
 
+class RotatedBox(NamedTuple):
+    """A rectangle in pixels that is turned about its centre by `angle` degrees, clockwise on the screen."""
+
+    center_x: float
+    center_y: float
+    width: float
+    height: float
+    angle: float
+
+    @property
+    def center(self) -> tuple[float, float]:
+        """x and y."""
+        return self.center_x, self.center_y
+
+    @property
+    def area(self) -> float:
+        """In square pixels."""
+        return self.width * self.height
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """(4, 2): the corners' x and y, clockwise from the one that is at the top left at an angle of 0."""
+        cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+        upright = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [self.width / 2, self.height / 2]
+        corners: NDArray[np.float64] = upright @ [[cos, sin], [-sin, cos]] + self.center
+        return corners
+
+
 def iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
     """Intersection over union of (..., 4) boxes; 0 where either is empty or NaN."""
     a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)

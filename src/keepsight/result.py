@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.geometry import Box
+from keepsight.mask import Mask
 
 NO_BOX = Box(0.0, 0.0, 0.0, 0.0)  # a result's box where the user says that the target is absent
 MOST_KEYFRAMES = 200_000
@@ -19,11 +20,13 @@ class Result:
         box: x, y, width and height in pixels. It may reach outside the frame.
         confidence: From 0 to 1.
         present: False while the target is lost.
+        mask: The target's pixels. It is None while the target is lost, and from a tracker without masks.
     """
 
     box: Box
     confidence: float
     present: bool
+    mask: Mask | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +64,8 @@ class Keyframe:
     id: int = 0
     label: str = ""
 
-    def result(self, time: float) -> TrackResult:
-        """This keyframe as a row of a track, at `time` in seconds."""
+    def result(self, time: float, mask: Mask | None = None) -> TrackResult:
+        """This keyframe as a row of a track, at `time` in seconds, with the mask of its box."""
         return TrackResult(
             self.box or NO_BOX,
             1.0 if self.box else 0.0,
@@ -72,6 +75,7 @@ class Keyframe:
             self.id,
             self.label,
             True,
+            mask=mask if self.box else None,
         )
 
 

@@ -5,12 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from copy import deepcopy
+from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from keepsight.features.model import Model, Steps, run_together
 from keepsight.features.picture import COLOR_ORDERS, Frame, Picture, as_picture
 from keepsight.geometry import Box, checked_box
+from keepsight.mask import Mask
+from keepsight.mask_overlaps import without_overlaps
 from keepsight.result import Insight, Result
 
 Settings = TypeVar("Settings")
@@ -23,11 +26,18 @@ class Tracker(ABC, Generic[Settings]):
     pixels. A time is in seconds on any clock, and may run backwards. Times are optional: with them, the
     default tracker allows for dropped frames and for a frame rate that varies.
 
-    A subclass sees only checked pictures and boxes, and holds no shared weights.
+    A subclass sees only checked pictures and boxes, and holds no shared weights. If it makes masks, it sets
+    `mask` in `_start` and `_correct`, and returns one in each result of `_follow`.
+
+    Attributes:
+        mask: The target's pixels in the latest frame, which may be that of `init` or `correct`. It is None
+            while the target is lost, and if the tracker makes no masks.
     """
 
     name: ClassVar[str]
     presets: ClassVar[Mapping[str, Any]]  # frozen settings by name; "default" is one
+    mask: Mask | None = None
+    _angle: float | None = None  # of the latest mask's rotated box, which is kept through an absence
 
     def __init__(self, settings: Settings, model: Model, color: str = "rgb") -> None:
         if color not in COLOR_ORDERS:
@@ -38,6 +48,11 @@ class Tracker(ABC, Generic[Settings]):
         self._frame_size: tuple[int, int] | None = None
         self._time: float | None = None
         self._elapsed: float | None = None  # seconds between the latest two calls, if both gave a time
+
+    @property
+    def makes_masks(self) -> bool:
+        """Whether each present result has a mask."""
+        return bool(getattr(self.settings, "masks", False))
 
     def init(
         self,
@@ -64,7 +79,9 @@ class Tracker(ABC, Generic[Settings]):
             raise ValueError("earlier boxes are given but time is None; expected this frame's time too")
         path = [(_checked_time(when) or 0.0, checked_box(place, picture.size)) for when, place in earlier]
         self._time, self._elapsed = time, None
+        self.mask = self._angle = None
         run_together([self._start(picture, start)])
+        self._keep_mask(self._mask_or_box(self.mask, start, picture.size))
         if path and time is not None:
             self._set_path([*path, (time, start)])
         self._frame_size = picture.size
@@ -92,6 +109,7 @@ class Tracker(ABC, Generic[Settings]):
         target = checked_box(box, picture.size)
         self._advance_clock(time)
         run_together([self._correct(picture, target)])
+        self._keep_mask(self._mask_or_box(self.mask, target, picture.size))
 
     @abstractmethod
     def insight(self) -> Insight:
@@ -130,6 +148,15 @@ class Tracker(ABC, Generic[Settings]):
             )
         return picture
 
+    def _mask_or_box(self, mask: Mask | None, box: Box, frame_size: tuple[int, int]) -> Mask | None:
+        """A present target's mask is never empty: where the tracker found no pixels, it is the box."""
+        return mask or (Mask.from_box(box, frame_size) if mask is not None or self.makes_masks else None)
+
+    def _keep_mask(self, mask: Mask | None) -> None:
+        self.mask = mask and mask.following(self._angle)
+        if self.mask:
+            self._angle = self.mask.angle
+
     def _advance_clock(self, time: float | None) -> None:
         before, self._time = self._time, _checked_time(time)
         self._elapsed = None if before is None or self._time is None else abs(self._time - before)
@@ -139,6 +166,8 @@ def update_all(
     trackers: Sequence[Tracker[Any]], frame: Frame, pool: Executor | None = None, time: float | None = None
 ) -> list[Result]:
     """`update` for several trackers on one frame. Default trackers keep off each other's targets.
+
+    No pixel is in two of the results' masks.
 
     Args:
         trackers: Each has had `init`.
@@ -160,7 +189,25 @@ def update_all(
         places = [place for place, tracker in enumerate(trackers) if type(tracker) is kind]
         found = trackers[places[0]]._follow_together([views[place] for place in places], pool)
         results.update(zip(places, found, strict=True))
-    return [results[place] for place in range(len(trackers))]
+    ordered = [results[place] for place in range(len(trackers))]
+    if any(tracker.makes_masks or results[place].mask is not None for place, tracker in enumerate(trackers)):
+        return _with_final_masks(trackers, ordered, views[0][1].size)
+    return ordered
+
+
+def _with_final_masks(
+    trackers: Sequence[Tracker[Any]], results: list[Result], frame_size: tuple[int, int]
+) -> list[Result]:
+    """Only present results have masks, which share no pixel, and whose angles go on from the frame before."""
+    claims = [
+        replace(
+            result, mask=tracker._mask_or_box(result.mask, result.box, frame_size) if result.present else None
+        )
+        for tracker, result in zip(trackers, results, strict=True)
+    ]
+    for tracker, result in zip(trackers, without_overlaps(claims), strict=True):
+        tracker._keep_mask(result.mask)
+    return [replace(result, mask=tracker.mask) for tracker, result in zip(trackers, results, strict=True)]
 
 
 def _checked_time(time: float | None) -> float | None:
