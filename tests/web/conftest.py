@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 from footage import make_video
+from web.sessions import Noted, Trackers
+
+from keepsight.web.session import Session
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -69,3 +72,21 @@ def user(browser):
     page.close()
     assert not errors
     assert all(address.startswith("http://127.0.0.1:") for address in addresses)
+
+
+@pytest.fixture
+def trackers(monkeypatch):
+    trackers = Trackers()
+    monkeypatch.setattr("keepsight.tracking.spec.create", trackers)
+    monkeypatch.setattr(Noted, "notes", trackers)
+    return trackers
+
+
+@pytest.fixture
+def start(trackers):
+    """Makes a `Session`, which is closed after the test."""
+    sessions = []
+    yield lambda *words, **options: sessions.append(Session(*words, **options)) or sessions[-1]
+    trackers.allow_all()
+    for session in sessions:
+        session.close()
