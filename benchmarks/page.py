@@ -1,5 +1,6 @@
 """How quickly `keepsight ui` answers on a 10-minute 1080p file, timed in Chromium."""
 
+import argparse
 import shutil
 import statistics
 import subprocess
@@ -15,7 +16,7 @@ import psutil
 from PIL import Image
 from playwright.sync_api import Browser, Page, sync_playwright
 
-WIDTH, HEIGHT, RATE, FRAMES = 1920, 1080, 30, 18_000
+WIDTH, HEIGHT, RATE = 1920, 1080, 30
 BIT_RATE = 8_000_000
 KEYFRAME_INTERVALS = (60, 250)  # as cameras and streams write, and x264's default
 JUMPS, STEPS = 8, 30
@@ -35,6 +36,21 @@ TIMED_MOVE = """async ([key, frame]) => {
     }
     return performance.now() - began;
 }"""
+# The same for a jump, and then until the exact picture has replaced any preview.
+TIMED_JUMP = f"""async (frame) => {{
+    const began = performance.now();
+    const drawn = await ({TIMED_MOVE})([null, frame]);
+    const stage = document.getElementById("stage");
+    while (stage.dataset.exact !== "true") await new Promise(requestAnimationFrame);
+    return [drawn, performance.now() - began];
+}}"""
+PREVIEWS_MADE = """async () => {
+    const { state } = await import("./static/state.js");
+    const wait = (ms) => new Promise((over) => setTimeout(over, ms));
+    await wait(3000);
+    while (state.server.previews.done < state.server.previews.total) await wait(200);
+    return state.server.previews.total;
+}"""
 # The frames drawn in two seconds of play, after a second to get going.
 PLAYED = """async () => {
     const [stage, seen] = [document.getElementById("stage"), new Set()];
@@ -50,7 +66,7 @@ PLAYED = """async () => {
 }"""
 
 
-def make_long_video(path: Path, interval: int) -> None:
+def make_long_video(path: Path, frames: int, interval: int) -> None:
     """One encoded run from a keyframe to the next, of a grainy pan, written over and over."""
     random = np.random.default_rng(0)
     coarse = Image.fromarray(random.integers(40, 215, (110, 240), np.uint8))
@@ -67,7 +83,7 @@ def make_long_video(path: Path, interval: int) -> None:
             frame.pts, frame.time_base = index, Fraction(1, RATE)
             packets += stream.encode(frame)
         run = [(bytes(p), p.pts, p.dts, p.is_keyframe) for p in packets + stream.encode()]
-        for offset in range(0, FRAMES, interval):
+        for offset in range(0, frames, interval):
             for data, pts, dts, is_keyframe in run:
                 packet = av.Packet(data)
                 packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, RATE), is_keyframe
@@ -83,21 +99,21 @@ def steps(page: Page, key: str, direction: int) -> list[float]:
     return times
 
 
-def jumps(page: Page, interval: int) -> list[float]:
-    """Far apart, and at every depth after a keyframe, up to the deepest."""
+def jumps(page: Page, frames: int, interval: int) -> tuple[list[float], list[float]]:
+    """Far apart, and at every depth after a keyframe. The times until the frame is drawn, and until exact."""
     times = []
     for count in range(1, JUMPS + 1):
-        keyframe = count * 7919 % (FRAMES - 4 * interval) // interval * interval + interval
-        times.append(page.evaluate(TIMED_MOVE, [None, keyframe + count * interval // JUMPS - 1]))
+        keyframe = count * 7919 % (frames - 2 * interval) // interval * interval + interval
+        times.append(page.evaluate(TIMED_JUMP, keyframe + count * interval // JUMPS - 1))
         page.wait_for_timeout(400)
-    return times
+    return [drawn for drawn, _ in times], [exact for _, exact in times]
 
 
 def spread(times: list[float]) -> str:
     return f"{statistics.median(times):.0f} / {max(times):.0f} ms"
 
 
-def measure(browser: Browser, path: Path, interval: int) -> dict[str, str]:
+def measure(browser: Browser, path: Path, frames: int, interval: int) -> dict[str, str]:
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     command = [sys.executable, "-m", "keepsight", "ui", str(path), "--no-browser"]
     began = time.perf_counter()
@@ -111,9 +127,14 @@ def measure(browser: Browser, path: Path, interval: int) -> dict[str, str]:
             figures = {"First picture, from starting the command": f"{time.perf_counter() - began:.2f} s"}
             page.wait_for_selector('#stage[data-frame="0"]')
             figures["Ready to draw, with every frame counted"] = f"{time.perf_counter() - began:.2f} s"
-            figures["Jump, median / worst"] = spread(jumps(page, interval))
+            figures["Jump just after opening, median / worst"] = spread(jumps(page, frames, interval)[0])
+            made = page.evaluate(PREVIEWS_MADE)
+            figures["Previews made"] = f"{time.perf_counter() - began:.0f} s" if made else "none needed"
+            drawn, exact = jumps(page, frames, interval)
+            figures["Jump after that, median / worst"] = spread(drawn)
+            figures["The same, until the picture has its full detail"] = spread(exact)
             figures["Step back, median / worst"] = spread(steps(page, "ArrowLeft", -1))
-            page.evaluate(TIMED_MOVE, [None, FRAMES // 2])
+            page.evaluate(TIMED_JUMP, frames // 2)
             figures["Step forward, median / worst"] = spread(steps(page, "ArrowRight", 1))
             figures[f"Frames drawn a second in play, of {RATE}"] = f"{page.evaluate(PLAYED) / 2:.0f}"
             figures["Server memory after all that"] = memory()
@@ -131,6 +152,15 @@ def measure(browser: Browser, path: Path, interval: int) -> dict[str, str]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--minutes", type=float, default=10, help="the video's length, from 0.5 (default: 10)"
+    )
+    parser.add_argument(
+        "--interval", type=int, action="append", help="frames between I-frames (default: 60, 250)"
+    )
+    arguments = parser.parse_args()
+    frames, intervals = round(arguments.minutes * 60 * RATE), arguments.interval or KEYFRAME_INTERVALS
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         sys.exit("chromium is not on PATH")
@@ -139,12 +169,14 @@ def main() -> None:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
         )
-        for interval in KEYFRAME_INTERVALS:
+        for interval in intervals:
             with tempfile.TemporaryDirectory() as folder:
-                make_long_video(path := Path(folder, "long.mp4"), interval)
-                columns.append(measure(browser, path, interval))
-    titles = [f"I-frame every {interval}" for interval in KEYFRAME_INTERVALS]
-    print(f"| 10 minutes of 1080p H.264, {BIT_RATE / 1e6:g} Mbit/s | {' | '.join(titles)} |")
+                make_long_video(path := Path(folder, "long.mp4"), frames, interval)
+                columns.append(measure(browser, path, frames, interval))
+    titles = [f"I-frame every {interval}" for interval in intervals]
+    print(
+        f"| {arguments.minutes:g} minutes of 1080p H.264, {BIT_RATE / 1e6:g} Mbit/s | {' | '.join(titles)} |"
+    )
     print("|---" * (1 + len(columns)) + "|")
     for name in columns[0]:
         print(f"| {name} | {' | '.join(column[name] for column in columns)} |")

@@ -79,6 +79,14 @@ class User:
     def settle(self):
         self.page.evaluate(UNTIL_SETTLED)
 
+    def until(self, condition):
+        """Waits for a JavaScript condition on the page's `state`."""
+        self.page.evaluate(f"""async () => {{
+            const {{ state }} = await import("./static/state.js");
+            const end = performance.now() + 30000;
+            while (!({condition})) if (await {TWO_PAINTS} > end) throw new Error("it never held");
+        }}""")
+
     def go_to(self, frame):
         self.page.fill("#frame", str(frame))
         self.page.keyboard.press("Enter")

@@ -1,7 +1,7 @@
 """The `keepsight` command, with the tests' exact tracker in place of each real one.
 
 With STALL_MARKER set to a new file's path, the tracking stalls on frame 5. With STALL_EXPORT set, an
-export stalls after frame 30 until it is cancelled.
+export stalls after frame 30 until it is cancelled. With SLOW_JUMPS set, every jump counts as slow.
 """
 
 import os
@@ -37,4 +37,8 @@ if __name__ == "__main__":
     keepsight.trackers.create = lambda *_, **__: StallingTracker(Path(marker)) if marker else ColorTracker()
     if os.environ.get("STALL_EXPORT"):
         stall_exports()
+    if os.environ.get("SLOW_JUMPS"):
+        from keepsight.web import pictures, previews
+
+        pictures.QUICK_JUMP = previews.WORTH_MAKING = 0
     sys.exit(main())

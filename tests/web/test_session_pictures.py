@@ -4,10 +4,13 @@ import io
 import threading
 
 import numpy as np
+import pytest
 from footage import SIZE, number_in
 from PIL import Image
+from web.sessions import until
 
-from keepsight.web import pictures
+import keepsight
+from keepsight.web import pictures, previews
 
 
 def test_pictures_are_exact_in_any_order_and_few_are_kept(start, clip, monkeypatch):
@@ -21,3 +24,48 @@ def test_pictures_are_exact_in_any_order_and_few_are_kept(start, clip, monkeypat
         assert (image.size, number_in(np.asarray(image))) == (SIZE, index)
         assert len(shown._kept) <= 8
     assert Image.open(io.BytesIO(shown.jpeg(0, shrink=2))).size == (80, 48)
+
+
+@pytest.fixture
+def slow_jumps(monkeypatch):
+    """The small clip, with an I-frame every 12, counts as a large one with few."""
+    monkeypatch.setattr(previews, "WORTH_MAKING", 11 * SIZE[0] * SIZE[1])
+    monkeypatch.setattr(previews, "RUN", 7)
+    monkeypatch.setattr(pictures, "QUICK_JUMP", 2 * SIZE[0] * SIZE[1])
+    monkeypatch.setattr(pictures, "QUIET", 0)
+
+
+def test_a_slow_jump_gets_a_preview_of_that_very_frame_and_decodes_no_video(start, clip, slow_jumps):
+    session = start(clip)
+    until(session, lambda report: report["previews"] == {"done": 60, "total": 60})
+    shown = session.pictures
+    for index in range(60):
+        preview = shown.preview(index)
+        assert (preview is None) == (index % 12 <= 2)
+        assert preview is None or number_in(np.asarray(Image.open(io.BytesIO(preview)))) == index
+    assert not shown._kept
+    shown.jpeg(20)
+    assert [shown.preview(index) is None for index in (20, 21, 35)] == [True, True, False]
+    with pytest.raises(ValueError, match="no frame 60"):
+        shown.preview(60)
+
+
+def test_previews_wait_for_other_work_and_stop_at_their_budget(clip, slow_jumps, monkeypatch):
+    monkeypatch.setattr(previews, "MOST_BYTES", 1)
+    asked, idle = threading.Semaphore(0), threading.Event()
+    with keepsight.open_video(clip) as video:
+        made = previews.Previews(video, lambda: asked.release() or idle.is_set())
+        assert all(asked.acquire(timeout=30) for _ in range(3))
+        assert made.made == 0
+        idle.set()
+        made._thread.join(30)
+        assert (made.made, made.wanted, number_in(made.picture(6)), made.picture(7)) == (7, 7, 6, None)
+        made.close()
+
+
+def test_a_video_whose_jumps_are_quick_gets_no_previews(clip):
+    with keepsight.open_video(clip) as video:
+        made = previews.Previews(video, lambda: True)
+        made._thread.join(30)
+        assert (made.made, made.wanted) == (0, 0)
+        made.close()

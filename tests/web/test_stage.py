@@ -1,5 +1,7 @@
 """The pointer on the picture, and many targets at once, in Chromium."""
 
+import os
+import re
 from itertools import combinations
 
 import numpy as np
@@ -78,3 +80,17 @@ def test_with_many_targets_the_selected_row_and_each_tag_can_be_seen(user, serve
         assert texts[0].startswith(f"runner {target} ")
         assert len(texts) > 4
         assert not any(iou(one, other) for one, other in combinations(places, 2))
+
+
+def test_a_jump_shows_its_preview_at_once_and_further_moves_do_not_wait_for_the_exact_picture(
+    user, serve, clip
+):
+    page = user.page
+    user.open(serve(clip, env={**os.environ, "SLOW_JUMPS": "1"}).link)
+    user.until("state.server.previews.done === 60")
+    with user.holding(re.compile(r"frames/\d+\?shrink=\d+$")):
+        for frame in 35, 22:
+            user.go_to(frame)
+            assert (user.number_on_screen(), page.get_attribute("#stage", "data-exact")) == (frame, "false")
+    expect(page.locator("#stage")).to_have_attribute("data-exact", "true")
+    assert user.number_on_screen() == 22

@@ -69,6 +69,8 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
 
     @app.get(f"/{token}/frames/<int:index>")
     def frame(index: int) -> Response:
+        if "quick" in request.args and (preview := session.pictures.preview(index)):
+            return Response(preview, mimetype="image/jpeg", headers={"Keepsight-Preview": "1"})
         shrink = min(max(request.args.get("shrink", 1, int), 1), LARGEST_SHRINK)
         return Response(session.pictures.jpeg(index, shrink), mimetype="image/jpeg")
 

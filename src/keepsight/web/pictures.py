@@ -2,21 +2,32 @@
 
 import io
 import threading
+import time
+from collections.abc import Callable
 from contextlib import closing
 
 from PIL import Image
 
+from keepsight.features.picture import Pixels
 from keepsight.video.source import Reader, Still, Video
+from keepsight.web.previews import Previews
 
 KEPT_BYTES = 150 * 2**20
 MOST_KEPT = 48  # frames
 QUALITY = 90
+QUICK_JUMP = 12 * 1920 * 1080  # pixels that can be decoded without a wait that anyone minds
+QUIET = 0.5  # seconds after the latest picture, from which the user counts as idle
 
 
 class Pictures:
-    """One decoder follows the user, and a second prepares steps back, so that a jump never waits for it."""
+    """One decoder follows the user, and a second prepares steps back, so that a jump never waits for it.
 
-    def __init__(self, video: Video) -> None:
+    Args:
+        video: What is shown.
+        is_busy: Whether other work needs the processor, so that the making of previews should wait.
+    """
+
+    def __init__(self, video: Video, is_busy: Callable[[], bool]) -> None:
         self._video = video
         self._reader = Reader(video)
         self._next = 0  # the frame that the reader would decode next
@@ -27,13 +38,24 @@ class Pictures:
         self._capacity = max(4, min(MOST_KEPT, KEPT_BYTES // (video.size[0] * video.size[1] * 3 // 2)))
         self._coming = range(0)  # what the second decoder is making
         self._latest = 0
+        self._is_busy, self._asked = is_busy, time.monotonic()
+        self.previews = Previews(video, self._is_idle)
 
     def jpeg(self, index: int, shrink: int = 1) -> bytes:
         """Frame `index`, with each side divided by `shrink`."""
         width, height = (max(1, side // shrink) for side in self._video.size)
-        file = io.BytesIO()
-        Image.fromarray(self._picture(index).rgb((width, height))).save(file, "JPEG", quality=QUALITY)
-        return file.getvalue()
+        return _jpeg(self._picture(index).rgb((width, height)))
+
+    def preview(self, index: int) -> bytes | None:
+        """A small JPEG of frame `index`, if there is one and the exact picture would be slow to decode."""
+        self._video.check_index(index)
+        self._asked, start = time.monotonic(), self._video.entry_before(index)
+        if start <= self._next <= index and not self._reading.locked():
+            start = self._next
+        if index in self._kept or (index - start) * self._video.size[0] * self._video.size[1] <= QUICK_JUMP:
+            return None
+        pixels = self.previews.picture(index)
+        return None if pixels is None else _jpeg(pixels)
 
     def look_behind(self, index: int) -> None:
         """Have the frames just before `index` ready. It gives up if the user moves away."""
@@ -55,14 +77,19 @@ class Pictures:
                 self._announce(range(0))
 
     def close(self) -> None:
-        """Release the decoder."""
+        """Release the decoders and the previews."""
+        self.previews.close()
         with self._reading:
             self._reader.close()
+
+    def _is_idle(self) -> bool:
+        decoding = self._reading.locked() or self._looking_behind.locked()
+        return time.monotonic() > self._asked + QUIET and not decoding and not self._is_busy()
 
     def _picture(self, index: int) -> Still:
         self._video.check_index(index)
         with self._changed:
-            self._latest = index
+            self._latest, self._asked = index, time.monotonic()
             self._changed.wait_for(lambda: index in self._kept or index not in self._coming)
             if index in self._kept:
                 return self._kept[index]
@@ -86,3 +113,9 @@ class Pictures:
         with self._changed:
             self._coming = coming
             self._changed.notify_all()
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=QUALITY)
+    return file.getvalue()

@@ -34,6 +34,12 @@ class Scheduler:
         self._worker = threading.Thread(target=self._work, name="keepsight-tracks", daemon=True)
         self._worker.start()
 
+    @property
+    def busy(self) -> bool:
+        """Whether it is tracking."""
+        with self._changed:
+            return not self.stopped and not all(job.finished for job in self.jobs.values())
+
     def stop(self) -> None:
         """Pause the tracking, keeping its progress."""
         with self._changed:

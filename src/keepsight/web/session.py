@@ -59,8 +59,8 @@ class Session:
         self._lock = threading.Lock()
         self._tracks = Tracks(self._video)
         self.keyframe_path = self._file.path
-        self.pictures = Pictures(self._video)
         self.exporter = Exporter(self._video, self._tracks, self._file.path.parent, self._path.stem)
+        self.pictures = Pictures(self._video, lambda: self._tracks.scheduler.busy or self.exporter.running)
 
     def describe(self) -> dict[str, Any]:
         """What never changes. The first call reads through the file, to count its frames."""
@@ -89,6 +89,7 @@ class Session:
             return {
                 **self._tracks.report(since),
                 "export": self.exporter.report(),
+                "previews": {"done": self.pictures.previews.made, "total": self.pictures.previews.wanted},
                 "tracker": self._spec.name,
                 "preset": self._spec.options["preset"],
                 "presets": self._presets,

@@ -16,7 +16,7 @@ function paint() {
   context.imageSmoothingEnabled = view.scale() < PIXELATED_FROM;
   const area = view.boxOnStage([0, 0, state.video.width, state.video.height]);
   context.drawImage(state.picture, ...area);
-  $("stage").dataset.frame = state.frame;
+  Object.assign($("stage").dataset, { frame: state.frame, exact: !state.previewing });
 
   const draft = state.draft?.frame === state.frame ? state.draft : null;
   const rows = [...state.targets.values()]

@@ -10,9 +10,11 @@ const LONGEST_STEP = 10; // frames
 const SETTLE_MS = 150;
 const BUFFERED = 6; // pictures fetched ahead of the clock while playing
 const PLAYING_DETAIL = 0.6; // picture pixels per screen pixel that are enough in motion
+const PREVIEW = Infinity; // in place of a shrink: a small picture of the right frame, until the exact one is decoded
 
 let shownShrink = 1;
 let loading = false;
+let sharpening = false;
 let settleTimer;
 let playback = null;
 
@@ -22,8 +24,10 @@ const nextPaint = () => new Promise(requestAnimationFrame);
 /** The whole number by which the picture can shrink and keep `detail` pixels per screen pixel. */
 const shrinkFor = (detail) => clamp(Math.floor(1 / (view.scale() * devicePixelRatio * detail)), 1, 16);
 
-async function fetchPicture(frame, shrink) {
-  return (await request(`frames/${frame}?shrink=${shrink}`)).blob();
+/** If it is to be `quick`, the server may answer with a preview. */
+async function fetchPicture(frame, shrink, quick = false) {
+  const response = await request(`frames/${frame}?shrink=${shrink}${quick ? "&quick" : ""}`);
+  return { blob: await response.blob(), shrink: response.headers.has("Keepsight-Preview") ? PREVIEW : shrink };
 }
 
 function show(frame, picture, shrink) {
@@ -31,23 +35,24 @@ function show(frame, picture, shrink) {
   if (frame !== state.frame && row?.present) view.reveal(row.box);
   state.picture?.close();
   shownShrink = shrink;
-  change({ frame, picture });
+  change({ frame, picture, previewing: shrink === PREVIEW });
 }
 
-const isStale = () => !state.picture || state.frame !== state.wanted || shownShrink > shrinkFor(1);
+const isStale = () => !state.picture || state.frame !== state.wanted || (!state.previewing && shownShrink > shrinkFor(1));
 
 /** One request at a time, always for the frame last asked for, so a fast scrub builds no backlog. */
 async function catchUp() {
   if (loading || state.playing || !state.connected || !isStale()) return;
   loading = true;
   clearTimeout(settleTimer);
-  const [frame, shrink] = [state.wanted, shrinkFor(1)];
+  const frame = state.wanted;
   const steppingBack = frame < state.frame && state.frame - frame <= LONGEST_STEP;
   try {
-    const picture = await createImageBitmap(await fetchPicture(frame, shrink));
+    const { blob, shrink } = await fetchPicture(frame, shrinkFor(1), frame !== state.frame);
+    const picture = await createImageBitmap(blob);
     const calledOff = state.picture && state.wanted === state.frame && frame !== state.frame;
     if (!state.playing && !calledOff) show(frame, picture, shrink);
-    settleTimer = setTimeout(prepareStepsBack, steppingBack ? 0 : SETTLE_MS);
+    settleTimer = setTimeout(settle, steppingBack && !state.previewing ? 0 : SETTLE_MS);
   } catch (error) {
     showError(error);
     change({ wanted: state.frame });
@@ -55,6 +60,25 @@ async function catchUp() {
   }
   loading = false;
   catchUp();
+}
+
+const settle = () => (state.previewing ? sharpen() : prepareStepsBack());
+
+/** Replaces a preview with the exact picture. That is slow, so further moves do not wait for it. */
+async function sharpen() {
+  if (sharpening || state.playing) return;
+  sharpening = true;
+  const { frame } = state;
+  try {
+    const { blob, shrink } = await fetchPicture(frame, shrinkFor(1));
+    const picture = await createImageBitmap(blob);
+    if (state.frame === frame && state.previewing) show(frame, picture, shrink);
+    else picture.close();
+    if (!loading) settleTimer = setTimeout(settle, 0);
+  } catch (error) {
+    showError(error);
+  }
+  sharpening = false;
 }
 
 let preparing = false;
@@ -105,8 +129,7 @@ function clock({ first, started }) {
 async function fillBuffer(run) {
   let frame = run.first;
   while (playback === run) {
-    const shrink = shrinkFor(PLAYING_DETAIL);
-    const blob = await fetchPicture(frame, shrink);
+    const { blob, shrink } = await fetchPicture(frame, shrinkFor(PLAYING_DETAIL));
     run.ready.push({ frame, shrink, decoded: createImageBitmap(blob) });
     run.started ??= performance.now();
     if (frame === lastFrame()) return;

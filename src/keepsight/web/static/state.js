@@ -18,6 +18,7 @@ export const state = {
   wanted: 0, // the frame asked for: keys and buttons act on this one
   frame: 0, // the frame on the screen: the pointer acts on this one
   picture: null,
+  previewing: false, // the picture is a small one of that frame, and the exact one is on its way
   playing: false,
   draft: null, // { id, frame, box } under the pointer, or on its way to the server
 };
