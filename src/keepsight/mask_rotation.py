@@ -16,7 +16,8 @@ ROUND_MARGIN = 0.04  # a shape is round if no angle's box is wider than the tigh
 
 def tightest_angle(runs: NDArray[np.int64]) -> float:
     """The longer side's direction in the rectangle of least area, which has a side on the convex hull."""
-    rows, lefts, rights = _row_spans(runs).tolist()
+    spans = _row_spans(runs)
+    rows, lefts, rights = spans.tolist()
     angles = [0.0]
     for side in ([-left for left in lefts], rights):
         hull: list[tuple[int, int]] = []
@@ -29,7 +30,7 @@ def tightest_angle(runs: NDArray[np.int64]) -> float:
             hull.append((x, y))
         dx, dy = np.diff(hull, axis=0).T
         angles += np.degrees(np.arctan2(dy, dx if side is rights else -dx)).tolist()
-    widths, heights = _sides(_end_pixels(_row_spans(runs)), np.array(angles))
+    widths, heights = _extents(_end_pixels(spans), np.array(angles)) + _pixel_extent(np.array(angles))
     best = int((widths * heights).round(6).argmin())
     return within_half_turn(angles[best] + (90 if heights[best] > widths[best] + 1e-6 else 0))
 
@@ -40,13 +41,14 @@ def next_angle(runs: NDArray[np.int64], previous: float) -> float:
     if spans.shape[1] > MOST_ROWS:
         spans = spans[:, np.arange(MOST_ROWS) * (spans.shape[1] - 1) // (MOST_ROWS - 1)]
     points = _end_pixels(spans)
-    widths, heights = _sides(points, previous + COARSE_TURNS)
+    # Pixels count as discs here. As squares, their corners would draw the angle towards upright.
+    widths, heights = _extents(points, previous + COARSE_TURNS) + 1
     areas = widths * heights
     if math.sqrt(areas.max()) <= math.sqrt(areas.min()) * (1 + ROUND_MARGIN) + 1:
         return previous
     turns = (COARSE_TURNS[(areas * (1 + TURN_COST * COARSE_TURNS**2)).argmin()] + FINE_TURNS).clip(-45, 45)
     angles = (previous + turns).round(1)  # whole tenths, so that an upright box is exactly upright
-    widths, heights = _sides(points, angles)
+    widths, heights = _extents(points, angles) + 1
     return float(angles[(widths * heights * (1 + TURN_COST * turns**2)).argmin()]) + 0.0
 
 
@@ -57,7 +59,7 @@ def box_at(runs: NDArray[np.int64], angle: float) -> RotatedBox:
     along = axes @ _end_pixels(runs)
     low, high = along.min(1), along.max(1)
     x, y = ((low + high) / 2 @ axes).tolist()
-    width, height = (high - low + abs(cos) + abs(sin)).tolist()
+    width, height = (high - low + _pixel_extent(angle)).tolist()
     return RotatedBox(x, y, width, height, angle)
 
 
@@ -81,10 +83,14 @@ def _end_pixels(runs: NDArray[np.int64]) -> NDArray[np.float64]:
     return np.concatenate([starts, stops - 1, rows, rows]).reshape(2, -1) + 0.5
 
 
-def _sides(points: NDArray[np.float64], angles: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(2, angles): the width and height of the box at each angle around the pixels with these centres."""
+def _extents(points: NDArray[np.float64], angles: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(2, angles): how far the points spread along each angle and across it."""
     radians = np.radians(np.concatenate([angles, angles + 90]))
-    axes = np.array([np.cos(radians), np.sin(radians)])
-    along = points.T @ axes
-    sides: NDArray[np.float64] = along.max(0) - along.min(0) + np.abs(axes).sum(0)
-    return sides.reshape(2, -1)
+    along = points.T @ np.array([np.cos(radians), np.sin(radians)])
+    extents: NDArray[np.float64] = (along.max(0) - along.min(0)).reshape(2, -1)
+    return extents
+
+
+def _pixel_extent(angles: NDArray[np.float64] | float) -> NDArray[np.float64]:
+    """How far one square pixel spreads along an angle, and so across it."""
+    return np.asarray(np.abs(np.cos(np.radians(angles))) + np.abs(np.sin(np.radians(angles))))
