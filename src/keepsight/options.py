@@ -8,7 +8,12 @@ from typing import Any
 def add_tracker_options(parser: argparse.ArgumentParser) -> None:
     """Everything but `--tracker`, which some subcommands take more than once."""
     parser.add_argument("--preset", default="default", help="a named group of the tracker's settings")
-    parser.add_argument("--model", metavar="FOLDER", help="a model folder from `keepsight train`")
+    parser.add_argument(
+        "--model",
+        metavar="FOLDER",
+        help="a model folder from `keepsight train`, or for sam2 a Hugging Face name",
+    )
+    parser.add_argument("--masks", action="store_true", help="also find the target's outline on each frame")
     add_setting_options(parser, "redetect=false")
 
 
@@ -31,6 +36,7 @@ def tracker_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "preset": arguments.preset,
         "model": arguments.model,
         "device": arguments.device,
+        **({"masks": True} if arguments.masks else {}),
         **dict(arguments.set),
     }
 

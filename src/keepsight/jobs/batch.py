@@ -34,6 +34,7 @@ def batch(
     *,
     format: str | None = None,
     smooth: int = 0,
+    masks: bool = False,
     fps: float | None = None,
     overwrite: bool = False,
     workers: int | None = None,
@@ -51,6 +52,7 @@ def batch(
         folder: Where the outputs go.
         format: The results' format. By default each output's suffix chooses, or else it is CSV.
         smooth: As for `track`.
+        masks: As for `track`.
         fps: As for `track`.
         overwrite: Whether to do every job again, and replace the outputs that exist.
         workers: How many processes to use. By default, one for each core.
@@ -67,7 +69,7 @@ def batch(
     """
     if options.get("model"):
         options["model"] = resolve(options["model"])  # workers have their own working directories
-    common = Job("", Request(smooth=smooth), TrackerSpec.of(tracker, **options), (), fps)
+    common = Job("", Request(smooth=smooth), TrackerSpec.of(tracker, masks=masks, **options), (), fps)
     run = partial(_run_once, resolve(folder), _identity(common.tracker, isinstance(tracker, str)), overwrite)
     rows = read_jobs(expand(jobs), resolve(folder), common, format)
     yield from (JobReport(line, None, error=row) for line, row in rows.items() if not isinstance(row, Job))

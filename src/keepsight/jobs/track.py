@@ -23,6 +23,7 @@ def track(
     start: Moment | None = None,
     end: Moment | None = None,
     smooth: int = 0,
+    masks: bool = False,
     fps: float | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     color: str = "rgb",
@@ -41,6 +42,7 @@ def track(
             "1:04", or a `timedelta`.
         end: The last frame to report.
         smooth: How many frames on each side to fit each box to, up to 30.
+        masks: Whether each present result has a `mask`. The tracker must be one that makes them.
         fps: Frames a second. It replaces a video's own times; images come 30 a second without it.
         timeout: Seconds after which a silent stream is an error.
         color: The channel order of arrays, "rgb" or "bgr".
@@ -53,7 +55,7 @@ def track(
     Raises:
         ValueError: An argument is wrong or does not fit the video. This is raised by the call itself.
     """
-    spec = TrackerSpec.of(tracker, **options)
+    spec = TrackerSpec.of(tracker, masks=masks, **options)
     spec()
     with ExitStack() as opened:
         source = opened.enter_context(open_source(video, fps=fps, color=color, timeout=timeout))

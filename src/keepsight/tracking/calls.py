@@ -10,6 +10,8 @@ import numpy as np
 
 from keepsight.features.picture import Frame, as_picture
 from keepsight.geometry import Box
+from keepsight.mask import Mask
+from keepsight.mask_overlaps import without_overlaps
 from keepsight.result import Result
 from keepsight.trackers.base import Tracker, update_all
 from keepsight.video.source import Still
@@ -26,16 +28,29 @@ def update_together(
     """Each tracker's result on the next frame. Keepsight's own share one `update_all`, and one picture."""
     ours = [tracker for tracker in trackers if isinstance(tracker, Tracker)]
     results = iter(update_all(ours, as_picture(frame, ours[0].color), pool, time) if ours else ())
-    return [
+    found = [
         next(results)
         if isinstance(each, Tracker)
         else _boxed(_call(each.update, _suited(frame, each), time=time))
         for each in trackers
     ]
+    return found if len(ours) == len(trackers) else without_overlaps(found)
+
+
+def makes_masks(tracker: Any) -> bool:
+    """Whether a tracker says that its results have masks."""
+    return bool(getattr(tracker, "makes_masks", False))
+
+
+def mask_of(holder: Any) -> Mask | None:
+    """A tracker's or a result's mask, if it has one with any pixels."""
+    mask = getattr(holder, "mask", None)
+    return mask if isinstance(mask, Mask) and mask else None
 
 
 def _boxed(result: Result) -> Result:
-    return Result(Box(*result.box), result.confidence, result.present)
+    mask = mask_of(result) if result.present else None
+    return Result(Box(*result.box), result.confidence, result.present, mask=mask)
 
 
 def _suited(frame: Frame, tracker: Any) -> Frame:

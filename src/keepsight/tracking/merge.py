@@ -1,11 +1,12 @@
 """Joining a span's forward and backward tracks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.geometry import Box, iou
+from keepsight.mask import Mask
 from keepsight.result import NO_BOX, Insight, Result
 
 AGREEMENT = 0.2  # IoU from which two boxes are on the same object
@@ -31,16 +32,20 @@ class Estimate:
         """The next frame's. One frame of very low confidence adds more than many of slightly low."""
         return Estimate(result, self.uncertainty + DRIFT + (1 - result.confidence) ** 4, insight)
 
+    def __reduce__(self) -> tuple[type["Estimate"], tuple[Result, float, Insight | None]]:
+        """One is spooled each frame, and a slotted dataclass's own pickling lists its fields each time."""
+        return Estimate, (self.result, self.uncertainty, self.insight)
+
     @property
     def row(self) -> tuple[float, ...]:
         """As a row of a `Table`."""
         return *self.result.box, self.result.confidence, self.result.present, self.uncertainty
 
 
-def result_in(row: Table) -> Result:
+def result_in(row: Table, mask: Mask | None = None) -> Result:
     """The result that one row of a `Table` holds."""
     *box, confidence, present, _ = row.tolist()
-    return Result(Box(*box), confidence, bool(present))
+    return Result(Box(*box), confidence, bool(present), mask=mask)
 
 
 def misses(arrival: Result, keyframe: Box) -> bool:
@@ -49,12 +54,12 @@ def misses(arrival: Result, keyframe: Box) -> bool:
 
 
 def merged(forward: Estimate | None, backward: Estimate | None, missed: bool = False) -> Estimate:
-    """`merged_tables` for one frame. With no estimate, the target is absent."""
+    """`merged_tables` for one frame. The mask is the likelier track's. With no estimate, it is absent."""
     if forward is None or backward is None:
         return forward or backward or Estimate(ABSENT)
-    row = merged_tables(np.array([forward.row]), np.array([backward.row]), missed)[0]
-    best = forward if row[UNCERTAINTY] == forward.uncertainty else backward
-    return Estimate(result_in(row), best.uncertainty, best.insight)
+    table, ahead = _merge(np.array([[forward.row], [backward.row]]), missed)
+    best = forward if ahead[0] else backward
+    return replace(best, result=result_in(table[0], best.result.mask))
 
 
 def merged_tables(forward: Table, backward: Table, missed: bool = False) -> Table:
@@ -64,7 +69,11 @@ def merged_tables(forward: Table, backward: Table, missed: bool = False) -> Tabl
         forward, backward: The two directions' estimates on the same frames.
         missed: Whether either track `misses` its keyframe, which makes every frame doubtful.
     """
-    both = np.stack([forward, backward])
+    return _merge(np.stack([forward, backward]), missed)[0]
+
+
+def _merge(both: Table, missed: bool) -> tuple[Table, NDArray[np.bool_]]:
+    """The merged table of two that are stacked, and on which frames the forward track is the likelier."""
     uncertainty, present = both[..., UNCERTAINTY], both[..., PRESENT]
     weights = (both[..., CONFIDENCE] + 1e-6) / np.where(uncertainty > 0, uncertainty, np.inf)
     ahead = np.where(present[0] == present[1], weights[0] > weights[1], present[0] > present[1])
@@ -77,5 +86,4 @@ def merged_tables(forward: Table, backward: Table, missed: bool = False) -> Tabl
     confidence = np.where(agree, both[..., CONFIDENCE].max(0), confidence)
     best[agree, :4] = mean[agree]
     best[:, CONFIDENCE] = np.minimum(confidence, MISSED_CONFIDENCE) if missed else confidence
-    table: Table = best
-    return table
+    return best, ahead

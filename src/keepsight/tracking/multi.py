@@ -38,7 +38,8 @@ class MultiTracker:
 
     Args:
         tracker: A tracker's name, or a function that makes one.
-        **options: For `keepsight.create`, or for that function.
+        **options: For `keepsight.create`, or for that function. With `masks=True` each present result has a
+            mask, and no pixel is in two of them.
 
     Raises:
         ValueError: The tracker or an option is unknown.

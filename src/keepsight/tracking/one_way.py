@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
+from keepsight.mask import Mask
 from keepsight.parallel import core_count
 from keepsight.result import Result
-from keepsight.tracking.calls import give_box, update_together
+from keepsight.tracking.calls import give_box, mask_of, update_together
 from keepsight.tracking.merge import Estimate
 from keepsight.tracking.spans import Tracklet
 from keepsight.tracking.spec import TrackerSpec
@@ -27,6 +28,9 @@ class Sweep:
         tracklets: Of one direction, in the order in which they start.
         spec: Makes the trackers.
         insights: Whether each estimate also says what its tracker saw.
+
+    Attributes:
+        start_masks: By id, the masks of the keyframes that trackers started on in the latest `step`.
     """
 
     def __init__(
@@ -35,6 +39,7 @@ class Sweep:
         self._source, self._spec, self._insights = source, spec, insights
         self._waiting = deque(tracklets)
         self._running: dict[Tracklet, tuple[Any, Estimate]] = {}
+        self.start_masks: dict[int, Mask] = {}
         # Several targets' networks run side by side. The threads start on first use, and end with the sweep.
         self._pool = ThreadPoolExecutor(core_count()) if core_count() > 1 else None
 
@@ -51,11 +56,14 @@ class Sweep:
             sees = self._insights and not frame.damaged and hasattr(tracker, "insight")
             estimates[tracklet] = latest.followed_by(result, tracker.insight() if sees else None)
             self._running[tracklet] = tracker, estimates[tracklet]
+        self.start_masks = {}
         for tracklet in self._due(frame.index):
             tracker = self._spec()
             earlier = [(self._time_of(index, tracklet, frame), box) for index, box in tracklet.earlier]
             give_box(tracker, "init", frame.picture, tracklet.box, time=frame.time, earlier=earlier)
             self._running[tracklet] = tracker, Estimate(Result(tracklet.box, 1.0, True))
+            if mask := mask_of(tracker):
+                self.start_masks[tracklet.id] = mask
         return estimates
 
     def run(self, first: int, last: int) -> Generator[tuple[int, Estimates], None, None]:

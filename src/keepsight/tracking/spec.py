@@ -1,11 +1,13 @@
 """The one description of a tracker, which every job, experiment and browser session holds."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 from keepsight.trackers import DEFAULT_TRACKER, create
+from keepsight.tracking.calls import makes_masks
 
 AnyTracker = str | Callable[..., Any]  # a name, or a class or function that makes a tracker, such as a spec
 
@@ -38,11 +40,14 @@ class TrackerSpec:
 
         Args:
             tracker: A name for `keepsight.create`, or a class or function that makes a tracker.
-            **options: For `keepsight.create`, or for that class or function.
+            **options: For `keepsight.create`, or for that class or function. `masks=True` asks for a tracker
+                that makes masks, and is passed on only if the class or function takes it.
 
         Raises:
             ValueError: `tracker` is neither.
         """
+        if options.get("masks") is False:
+            del options["masks"]
         if isinstance(tracker, str):
             return cls(tracker, partial(create, tracker, **options), options=options)
         if not callable(tracker):
@@ -51,11 +56,22 @@ class TrackerSpec:
             )
         maker = getattr(tracker, "func", tracker)
         name = getattr(maker, "name", None) or getattr(maker, "__name__", type(tracker).__name__)
-        return cls(str(name), partial(tracker, **options), options=options)
+        passed = {key: value for key, value in options.items() if key != "masks" or _takes(tracker, key)}
+        return cls(str(name), partial(tracker, **passed), options=options)
 
     def __call__(self) -> Any:
-        """A new tracker."""
-        return self.make()
+        """A new tracker. Raises a ValueError if masks are asked for, and it makes none."""
+        tracker = self.make()
+        if self.options.get("masks") and not makes_masks(tracker):
+            raise ValueError(
+                f"{self.name} makes no masks; choose the tracker hybrid or sam2, or leave masks off"
+            )
+        return tracker
+
+    @cached_property
+    def makes_masks(self) -> bool:
+        """Whether its trackers' present results have masks."""
+        return makes_masks(self())
 
     @property
     def portable(self) -> bool:
@@ -70,3 +86,8 @@ class TrackerSpec:
     def is_current(self) -> bool:
         """Whether `key` describes the code and weights that are on this machine now."""
         return self.rebuild is None or self.rebuild().key == self.key
+
+
+def _takes(maker: Callable[..., Any], name: str) -> bool:
+    parameters = inspect.signature(maker).parameters
+    return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())

@@ -6,9 +6,12 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, Self
 
+from keepsight.geometry import Box
+from keepsight.mask import Mask
 from keepsight.result import Keyframe, TrackResult
 from keepsight.spool import Spool
 from keepsight.trackers import DEFAULT_TRACKER
+from keepsight.tracking.masks import MaskFinisher, keyframe_mask
 from keepsight.tracking.merge import Estimate, merged, misses
 from keepsight.tracking.one_way import Estimates, Sweep, decoded_ahead
 from keepsight.tracking.spans import Group, Span, Tracklet, groups, spans
@@ -111,7 +114,7 @@ class Schedule:
         two_way = deque(span for span in self.spans if span.before and span.after)
         with ExitStack() as stack:
             merger = stack.enter_context(closing(_Merger(self, spec, insights, on_step)))
-            held = stack.enter_context(closing(Spool[tuple[float, Estimates]]()))
+            held = stack.enter_context(closing(Spool[tuple[float, Estimates, dict[int, Mask]]]()))
             video = self.source if isinstance(self.source, Video) else None
             reader = stack.enter_context(closing(Reader(video))) if video and pictures else None
             oldest, wait_until = self.start, -1  # frames from `oldest` on are held, until that frame is seen
@@ -122,7 +125,9 @@ class Schedule:
                     wait_until = max(wait_until, two_way.popleft().stop)
                 return wait_until <= reached
 
-            for index, time, frame in stack.enter_context(closing(self._timeline(pictures))):
+            outlined = self._boxes_by_frame() if spec.makes_masks else {}
+            timeline = self._timeline(self.first if pictures else min(outlined, default=ENDLESS))
+            for index, time, frame in stack.enter_context(closing(timeline)):
                 estimates = sweep.step(frame) if frame else {}
                 merger.note_arrivals(index, estimates)
                 on_step()
@@ -132,21 +137,34 @@ class Schedule:
                     oldest += 1
                 if not self.start <= index < self.stop:
                     continue
+                masks = {
+                    id: mask
+                    for id, box in outlined.get(index, ())
+                    if frame and (mask := sweep.start_masks.get(id) or keyframe_mask(spec, frame, box))
+                }
                 if held.count("frames") or not is_ready(index, index):
-                    held.append("frames", (time, estimates))
+                    held.append("frames", (time, estimates, masks))
                     if drafts:
                         yield TrackedFrame(
                             index, time, [_placed(e, index, time, t.id) for t, e in estimates.items()]
                         )
                 else:
-                    tracked, oldest = merger.frame(index, time, estimates), index + 1
+                    tracked, oldest = merger.frame(index, time, estimates, masks), index + 1
                     yield replace(tracked, picture=frame.picture) if frame and pictures else tracked
 
-    def _timeline(self, pictures: bool) -> Generator[tuple[int, float, VideoFrame | None], None, None]:
-        """Each frame's number and time, and the frame itself unless it is only tracked backwards."""
+    def _boxes_by_frame(self) -> dict[int, list[tuple[int, Box]]]:
+        """The ids and boxes of the keyframes that are reported."""
+        boxes = defaultdict(list)
+        for keyframe in self.keyframes:
+            if keyframe.box and self.start <= keyframe.frame < self.stop:
+                boxes[keyframe.frame].append((keyframe.id, keyframe.box))
+        return boxes
+
+    def _timeline(self, needed: int) -> Generator[tuple[int, float, VideoFrame | None], None, None]:
+        """Each frame's number and time, and from `needed` or the first forward tracklet on, the frame."""
         source, start, stop = self.source, self.first, self.forward_stop
-        if isinstance(source, Video) and not pictures:
-            needed = self.forward[0].origin if self.forward else ENDLESS
+        if isinstance(source, Video) and needed > start:
+            needed = min(needed, self.forward[0].origin if self.forward else ENDLESS)
             skipped = range(start, source.count(min(needed, stop)))
             yield from ((index, source.time_of(index), None) for index in skipped)
             start = max(start, needed)
@@ -190,6 +208,7 @@ class _Merger:
         self._spans = {way: span for span in schedule.spans for way in (span.forward, span.backward) if way}
         self._untracked = {tracklet: group for group in schedule.backward for tracklet in group}
         self._backward = Spool[Estimate]()
+        self._finisher = MaskFinisher()
         self._missed: set[Span] = set()
         self._labels = {keyframe.id: keyframe.label for keyframe in schedule.keyframes}
         self._given: defaultdict[int, list[Keyframe]] = defaultdict(list)
@@ -204,8 +223,8 @@ class _Merger:
                 if goal and misses(estimate.result, goal):
                     self._missed.add(span)
 
-    def frame(self, index: int, time: float, forward: Estimates) -> TrackedFrame:
-        """The results of the next frame."""
+    def frame(self, index: int, time: float, forward: Estimates, masks: dict[int, Mask]) -> TrackedFrame:
+        """The results of the next frame. `masks` are those of its keyframes, by id."""
         while self._coming and self._coming[0].start <= index:
             span = self._coming.popleft()
             self._current.append((span, span.forward, span.backward))
@@ -220,10 +239,11 @@ class _Merger:
             )
             for span, there, back in self._current
         }
-        results = [keyframe.result(time) for keyframe in self._given.get(index, ())]
+        results = [keyframe.result(time, masks.get(keyframe.id)) for keyframe in self._given.get(index, ())]
         results += [_placed(found[id], index, time, id, self._labels.get(id, "")) for id in found]
         insights = {id: estimate.insight for id, estimate in found.items() if estimate.insight}
-        return TrackedFrame(index, time, sorted(results, key=lambda result: result.id), None, insights)
+        results.sort(key=lambda result: result.id)
+        return TrackedFrame(index, time, self._finisher.frame(results), None, insights)
 
     def close(self) -> None:
         self._backward.close()
@@ -246,4 +266,6 @@ class _Merger:
 
 def _placed(estimate: Estimate, index: int, time: float, target: int, label: str = "") -> TrackResult:
     result = estimate.result
-    return TrackResult(result.box, result.confidence, result.present, index, time, target, label)
+    return TrackResult(
+        result.box, result.confidence, result.present, index, time, target, label, mask=result.mask
+    )
