@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from keepsight.formats.keyframes import read_keyframes as read_keyframes
     from keepsight.formats.keyframes import write_keyframes as write_keyframes
+    from keepsight.formats.tracks import Track as Track
+    from keepsight.formats.tracks import read_track as read_track
     from keepsight.geometry import Box as Box
+    from keepsight.geometry import RotatedBox as RotatedBox
     from keepsight.jobs.batch import batch as batch
     from keepsight.jobs.track import track as track
+    from keepsight.mask import Mask as Mask
     from keepsight.outputs.exports import export as export
     from keepsight.outputs.exports import plot as plot
     from keepsight.outputs.exports import render as render
@@ -29,9 +33,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "Box": "geometry",
     "Keyframe": "result",
+    "Mask": "mask",
     "MultiTracker": "tracking.multi",
     "OpenCVTracker": "tracking.opencv",
     "Result": "result",
+    "RotatedBox": "geometry",
+    "Track": "formats.tracks",
     "TrackResult": "result",
     "Tracker": "trackers.base",
     "batch": "jobs.batch",
@@ -42,6 +49,7 @@ _HOMES = {
     "open_video": "video",
     "plot": "outputs.exports",
     "read_keyframes": "formats.keyframes",
+    "read_track": "formats.tracks",
     "render": "outputs.exports",
     "track": "jobs.track",
     "write_keyframes": "formats.keyframes",

@@ -153,7 +153,7 @@ def _load_network(model: Model, name: str) -> Network:
             return OnnxNetwork(path, model.threads)
     family = name.partition("-")[0]
     definition = import_module(DEFINITIONS[family])
-    weights = name if model.format > 1 and family == "hybrid" else family
+    weights = name.removesuffix("-mask") if model.format > 1 and family == "hybrid" else family
     with model.reading(f"{weights}.safetensors"):
         module = definition.build(model.folder, name)
     return TorchNetwork(module, model.torch_device)

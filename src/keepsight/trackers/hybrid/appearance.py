@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.features.engines import Array, on_host
+from keepsight.features.engines import Array, Arrays, on_host
 from keepsight.features.model import Model, Request, Steps
 from keepsight.features.picture import Picture, Pixels
 from keepsight.geometry import Box
@@ -31,11 +31,12 @@ class SearchFeatures:
     boxes: Floats  # (4, K, K): cx, cy, w, h in window units
     embedding: Array  # (1, 64, 16, 16)
     filter_features: Array  # (1, 64, 16, 16)
+    hidden: Arrays  # what a mask is decoded from; empty unless that was asked for
 
 
 class Appearance:
-    def __init__(self, model: Model, network: str) -> None:
-        self._model = model
+    def __init__(self, model: Model, network: str, keeps_hidden: bool) -> None:
+        self._model, self._keeps_hidden = model, keeps_hidden
         self._network, self._image_size = search_network(model.format, network)
         self._parts: Array = np.zeros((1, 2 * PARTS, EMBEDDING), np.float32)  # first, then recent
         self._kernel: Array = np.zeros((1, FILTER_SIDE**2, EMBEDDING), np.float32)
@@ -52,12 +53,19 @@ class Appearance:
         image = picture.crop(window.image_region, (size, size))
         if cutout:
             image = _on_another_background(image, window.to_crop(cutout))
-        inputs = image[None], self._parts, self._kernel, np.zeros((1, window.extent.scored), np.float32)
+        scored = np.zeros((1, window.extent.scored), np.float32)
+        inputs = (
+            image[None],
+            self._parts,
+            self._kernel,
+            scored,
+            scored if self._keeps_hidden else scored[:, :0],
+        )
         network = self._model.network(self._network)
-        outputs, embedding, features = yield Request(network, inputs[:-1] if is_format_1 else inputs)
+        outputs, embedding, features, *hidden = yield Request(network, inputs[:3] if is_format_1 else inputs)
         cells = middle(window.extent.scored)
         maps, colors = on_host(outputs)[0, :, cells, cells], color_samples(image, window)
-        return SearchFeatures(window, colors, maps[0], maps[1], maps[2:6], embedding, features)
+        return SearchFeatures(window, colors, maps[0], maps[1], maps[2:6], embedding, features, hidden)
 
     def update_parts(
         self, seen: SearchFeatures, target: Box, first_rate: float, recent_rate: float

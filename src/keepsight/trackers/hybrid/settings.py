@@ -12,6 +12,7 @@ class HybridSettings:
 
     network: Literal["small", "large"] = "small"
     redetect: bool = True  # search the whole picture while the target is lost
+    masks: bool = False  # give each present result the target's mask
     lock_size: bool = False  # keep the width and height that were given
 
     # Alignment. A residual is the change in the target's pixels, as a share of their contrast.
@@ -29,6 +30,7 @@ class HybridSettings:
     size_rate: float = within(0.55, 0, 1)  # to the network's, times its score
     size_lead: float = within(0.6, 0, 1)  # of the rest of that way, for the reported box alone
     zoom_rate: float = within(0.8, 0, 1)  # to the aligner's, as far as width and height change alike
+    mask_share: float = within(0.0, 0, 1)  # to the mask's bounds, for the reported box alone
 
     # Learning
     cutout: bool = True  # also learn a given box on another background
@@ -49,4 +51,4 @@ class HybridSettings:
         check_settings(self)
 
 
-PRESETS = {"default": HybridSettings(), "accurate": HybridSettings(network="large")}
+PRESETS = {"default": HybridSettings(), "accurate": HybridSettings(network="large", mask_share=0.6)}

@@ -22,7 +22,7 @@ COLOR_PATIENCE = 40  # lost frames, over which the colours may change as the lig
 class TargetModel:
     def __init__(self, model: Model, settings: HybridSettings) -> None:
         self._settings = settings
-        self._appearance = Appearance(model, settings.network)
+        self._appearance = Appearance(model, settings.network, settings.masks or settings.mask_share > 0)
         self._next_update = 0  # the frame, counted from the latest given box
         self._diagonal = 0.0  # pixels, the longest lately of the boxes that the network was sure of
         self.colors = TargetColors()
@@ -47,8 +47,8 @@ class TargetModel:
             return None
         return box if math.hypot(*box.size) < LONGEST_BLOB * self._diagonal else None
 
-    def learn_given(self, picture: Picture, box: Box, rate: float) -> Steps[None]:
-        """Learn from a box that the user gave. `rate` is its weight against all that came before."""
+    def learn_given(self, picture: Picture, box: Box, rate: float) -> Steps[SearchFeatures]:
+        """Learn from a user's box, with weight `rate` against all before. Gives its window's features."""
         appearance, window = self._appearance, Window.around(box)
         seen = yield from appearance.search(picture, window)
         # A second view, on another background, keeps the box from holding on to what lay behind the target.
@@ -59,6 +59,7 @@ class TargetModel:
         yield from appearance.update_filter(cutout, box, rate / 2, given=rate == 1)
         self.colors.learn(picture, window, seen.colors, box, rate, given=True)
         self._next_update, self._diagonal = 0, math.hypot(*box.size)
+        return seen
 
     def learn(self, picture: Picture, candidate: Candidate, box: Box, frame: int) -> Steps[None]:
         """Learn from the tracker's own box: the recent parts always, the filter and colours now and then."""

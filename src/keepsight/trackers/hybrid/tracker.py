@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple, Self
 
-from keepsight.features.model import Steps, run_together
+from keepsight.features.model import Model, Steps, run_together
 from keepsight.features.picture import Picture
 from keepsight.geometry import Box
 from keepsight.result import Heatmap, Insight, Result
@@ -20,6 +20,7 @@ from keepsight.trackers.hybrid.crossing import Crossing, weighed_center
 from keepsight.trackers.hybrid.motion import LONGEST_GAP, MotionModel, SceneMotion
 from keepsight.trackers.hybrid.presence import UNEXPECTED, Presence, State
 from keepsight.trackers.hybrid.redetection import FRESH_FRAMES, Redetector
+from keepsight.trackers.hybrid.segmenter import Segmenter
 from keepsight.trackers.hybrid.settings import PRESETS, HybridSettings
 from keepsight.trackers.hybrid.target_model import TargetModel
 from keepsight.trackers.hybrid.window import CENTRAL, NARROW, WHOLE, Extent, Window
@@ -50,6 +51,11 @@ class HybridTracker(Tracker[HybridSettings]):
     _scene: SceneMotion | None
     _redetector: Redetector | None
     _best: Candidate | None  # of the latest search
+
+    def __init__(self, settings: HybridSettings, model: Model, color: str = "rgb") -> None:
+        if settings.masks and model.format == 1:
+            raise ValueError(f"{model.folder} is from keepsight 0.1 and makes no masks; train it again")
+        super().__init__(settings, model, color)
 
     def insight(self) -> Insight:
         if self._best is None:
@@ -98,15 +104,15 @@ class HybridTracker(Tracker[HybridSettings]):
             self._motion.update(self._filter.box.center)
         elif candidate and self._is_crossing(candidate, seen):
             self._keep_course(candidate)
+            yield from self._segment(candidate)
         elif found := (yield from self._redetect_if_in_doubt(picture, seen, candidate)) or candidate:
-            self._accept(picture, found, seen.alignment if found is candidate else Alignment(found.box))
+            alignment = seen.alignment if found is candidate else Alignment(found.box)
+            yield from self._accept(picture, found, alignment)
             yield from self._learn_if_clear(picture, found)
         else:
             self._lose(seen)
         self._watch_scene(picture)
-        return Result(
-            self._filter.reported, self._presence.confidence, self._presence.state is not State.LOST
-        )
+        return self._result(picture)
 
     # Given boxes
 
@@ -114,6 +120,8 @@ class HybridTracker(Tracker[HybridSettings]):
         self._target = TargetModel(self.model, self.settings)
         self._motion = MotionModel(box.center)
         self._neighbours = Neighbours(box)
+        is_segmented = (self.settings.masks or self.settings.mask_share) and self.model.format > 1
+        self._segmenter = Segmenter(self.model, self.settings) if is_segmented else None
         yield from self._restart(picture, box, 1.0)
 
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:
@@ -137,7 +145,10 @@ class HybridTracker(Tracker[HybridSettings]):
         self._aligner = TemplateAligner(picture, box)
         self._scene = self._redetector = self._best = None
         self._frame = self._searched_frame = 0  # counted from this one
-        yield from self._target.learn_given(picture, box, rate)
+        seen = yield from self._target.learn_given(picture, box, rate)
+        if self._segmenter:
+            yield from self._segmenter.decode_given(seen, box, rate)
+            self.mask = self._segmenter.mask(picture, box) if self.settings.masks else None
 
     # The steps of `_observe`
 
@@ -258,12 +269,13 @@ class HybridTracker(Tracker[HybridSettings]):
         found = yield from self._redetector.search(picture, seen.predicted, reach, nearby)
         return found and self._with_prior(found)
 
-    def _accept(self, picture: Picture, candidate: Candidate, alignment: Alignment) -> None:
+    def _accept(self, picture: Picture, candidate: Candidate, alignment: Alignment) -> Steps[None]:
         self._presence.accept(candidate)
         self._best, is_clear = candidate, self._presence.state is State.TRACKING
         if not (is_clear and self._filter.stands(alignment, candidate)):
             self._filter.follow_candidate(candidate)
             self._aligner = TemplateAligner(picture, self._filter.box) if is_clear else None
+            yield from self._segment(candidate)
         self._motion.update(self._filter.box.center)
 
     def _learn_if_clear(self, picture: Picture, candidate: Candidate) -> Steps[None]:
@@ -283,6 +295,17 @@ class HybridTracker(Tracker[HybridSettings]):
         if best and seen.candidates is not None and not self._neighbours.touch(best.box):
             self._filter.move_to(best.box.center)
         self._presence.reject(best.score if best else 0)
+
+    def _segment(self, candidate: Candidate) -> Steps[None]:
+        if self._segmenter:
+            yield from self._segmenter.decode(candidate.features, self._filter.reported)
+
+    def _result(self, picture: Picture) -> Result:
+        box, confidence = self._filter.reported, self._presence.confidence
+        if self._presence.state is State.LOST or not self._segmenter:
+            return Result(box, confidence, self._presence.state is not State.LOST)
+        mask = self._segmenter.mask(picture, box) if self.settings.masks else None
+        return Result(self._segmenter.tightened(box), confidence, True, mask=mask)
 
     def _watch_scene(self, picture: Picture) -> None:
         error = self._motion.error_without_scene

@@ -20,6 +20,7 @@ PART_GRID = 8  # parts a side; the outermost ring lies outside the box
 PARTS = PART_GRID**2
 EMBEDDING = 64  # channels that describe a cell or a part
 FILTER_SIDE = 5  # cells
+HIDDEN_SCALES = (1, 1, 2, 4)  # values a cell's side, in each of the maps that a mask is decoded from
 
 
 class Extent(NamedTuple):

@@ -19,13 +19,14 @@ from keepsight.training.export import Inputs, export
 
 # For each view of a clip, the views that its first and its recent parts are cut from.
 FIRST_VIEWS, RECENT_VIEWS = [3, 3, 0, 0, 0, 3], [1, 0, 0, 4, 3, 3]
+HIDDEN_MAPS = ("tower", "fused", "coarse", "fine")
 DEAD_VARIANCE = 1e-4  # of a channel before its batch normalisation
 
 
 def publish(
     network: TrackingNetwork, name: str, folder: Path, clips: Iterable[tuple[Tensor, Tensor]]
 ) -> None:
-    """Write `hybrid-NAME.safetensors` in float16, `hybrid-NAME.onnx` in int8, and the two weightless files.
+    """Write `hybrid-NAME.safetensors` in float16, and the ONNX files that are made from it.
 
     Args:
         network: What to write. It is left as it is.
@@ -40,13 +41,22 @@ def publish(
     weights = save({key: tensor.cpu().contiguous() for key, tensor in state.items()})
     (folder / f"hybrid-{name}.safetensors").write_bytes(weights)
     search = build(folder, f"hybrid-{name}").eval()
+    searches, segments = zip(*_inputs(search, clips), strict=True)
     export(
         search,
         folder / f"hybrid-{name}.onnx",
-        list(_search_inputs(search, clips)),
-        ["maps", "embedding", "features"],
-        free_axes={"pixels": [1, 2], "scored": [1]},
+        searches,
+        ["maps", "embedding", "features", *HIDDEN_MAPS],
+        free_axes={"pixels": [1, 2], "scored": [1], "kept": [1]},
         int8=lambda node: "/output/" not in node,
+    )
+    export(
+        build(folder, f"hybrid-{name}-mask"),
+        folder / f"hybrid-{name}-mask.onnx",
+        segments,
+        ["logits"],
+        free_axes={hidden: [1, 2] for hidden in HIDDEN_MAPS},
+        int8=lambda node: True,
     )
     _export_updates(folder)
 
@@ -58,19 +68,22 @@ def _silence_dead_channels(network: nn.Module) -> None:
             layer.weight.data[layer.running_var < DEAD_VARIANCE] = 0
 
 
-def _search_inputs(search: nn.Module, clips: Iterable[tuple[Tensor, Tensor]]) -> Iterator[Inputs]:
-    kernel = _zeros(1, FILTER_SIDE**2, EMBEDDING)
+def _inputs(search: nn.Module, clips: Iterable[tuple[Tensor, Tensor]]) -> Iterator[tuple[Inputs, Inputs]]:
+    """For each view, the inputs of the search and those of the mask decoder."""
+    kernel, cells = torch.zeros(1, FILTER_SIDE**2, EMBEDDING), torch.zeros(1, CELLS)
     for pixels, boxes in clips:
         with torch.no_grad():
-            embedding = search(pixels, torch.zeros(1, 2 * PARTS, EMBEDDING), torch.from_numpy(kernel))[1]
+            embedding = search(pixels, torch.zeros(1, 2 * PARTS, EMBEDDING), kernel)[1]
             cut = cut_parts(embedding, boxes)
-        for image, parts in zip(pixels, torch.cat([cut[FIRST_VIEWS], cut[RECENT_VIEWS]], 1), strict=True):
-            yield {
-                "pixels": image[None].contiguous().numpy(),
-                "parts": parts[None].numpy(),
-                "kernel": kernel,
-                "scored": _zeros(1, CELLS),
-            }
+            parts = torch.cat([cut[FIRST_VIEWS], cut[RECENT_VIEWS]], 1)
+            hidden = dict(zip(HIDDEN_MAPS, search(pixels, parts, kernel, cells, cells)[3:], strict=True))
+        shared = {"kernel": kernel.numpy(), "scored": cells.numpy(), "kept": cells.numpy()}
+        for view in range(len(pixels)):
+            yield _row(view, pixels=pixels, parts=parts) | shared, _row(view, **hidden, box=boxes)
+
+
+def _row(view: int, **batches: Tensor) -> Inputs:
+    return {name: batch[view, None].contiguous().numpy() for name, batch in batches.items()}
 
 
 def _export_updates(folder: Path) -> None:

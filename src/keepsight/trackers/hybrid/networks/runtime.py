@@ -6,11 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.trackers.hybrid.architectures import FORMAT_1_NETWORK
+from keepsight.trackers.hybrid.networks.encoder import FeatureMaps
 from keepsight.trackers.hybrid.networks.filter import Correlation, FilterOptimizer, filter_features
 from keepsight.trackers.hybrid.networks.format_1 import load_encoder_and_head
 from keepsight.trackers.hybrid.networks.head import Head, cut_parts, pad_to_window
+from keepsight.trackers.hybrid.networks.mask_decoder import MaskDecoder
 from keepsight.trackers.hybrid.networks.network import load_network, normalize_exposure
-from keepsight.trackers.hybrid.window import CELLS, EMBEDDING, PARTS
+from keepsight.trackers.hybrid.window import CELLS, EMBEDDING, HIDDEN_SCALES, PARTS
 
 
 class Search(nn.Module):
@@ -21,8 +23,13 @@ class Search(nn.Module):
         self.encoder, self.head, self.correlate = encoder, head, Correlation()
 
     def forward(
-        self, pixels: Tensor, parts: Tensor, kernel: Tensor, scored: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
+        self,
+        pixels: Tensor,
+        parts: Tensor,
+        kernel: Tensor,
+        scored: Tensor | None = None,
+        kept: Tensor | None = None,
+    ) -> tuple[Tensor, ...]:
         """Score the cells.
 
         Args:
@@ -31,24 +38,54 @@ class Search(nn.Module):
             kernel: (N, 25, 64), the online filter.
             scored: (N, K), of which only the shape counts: the head scores the middle K x K cells, and the
                 maps mean nothing elsewhere. Without it, all the image's cells are scored.
+            kept: (N, K) to get the hidden maps, or (N, 0) to get them empty, which costs nothing.
 
         Returns:
-            maps: (N, 11, 16, 16). Channel 0 is the IoU score, 1 the filter's response, 2-5 and 6-9 the
-                box and the carried box as cx, cy, w, h in window units, and 10 the size uncertainty.
+            maps: (N, 6, 16, 16). Channel 0 is the IoU score, 1 the filter's response, and 2-5 the box as
+                cx, cy, w, h in window units.
             embedding: (N, 64, 16, 16), which parts are cut from.
             features: (N, 64, 16, 16), which the filter is fitted to.
+            With `kept`, four hidden maps follow, which are `Segment`'s inputs over the scored cells.
         """
-        fused = self.encoder(normalize_exposure(pixels.float()).permute(0, 3, 1, 2)).fused
+        fused, skips = self.encoder(normalize_exposure(pixels.float()).permute(0, 3, 1, 2))
         embedding = self.head.embed(fused)
         cells = fused.shape[-1]
         rim = 0 if scored is None else (cells - scored.shape[1]) // 2
-        middle = (x[:, :, rim : cells - rim, rim : cells - rim] for x in (embedding, fused))
-        (logit, box, carried_box, log_uncertainty), _ = self.head(*middle, parts)
+
+        def middle(x: Tensor, scale: int = 1) -> Tensor:
+            return x[:, :, rim * scale : (cells - rim) * scale, rim * scale : (cells - rim) * scale]
+
+        (logit, box, _, _), tower = self.head(middle(embedding), middle(fused), parts)
         embedding, features = pad_to_window(embedding), pad_to_window(filter_features(embedding))
         response = self.correlate(kernel, features.reshape(-1, EMBEDDING, CELLS**2, 1))
         response = response.view(-1, 1, CELLS, CELLS).clamp(0, 1)
-        maps = torch.cat([logit.sigmoid(), response, box, carried_box, log_uncertainty.exp()], 1)
-        return maps, embedding, features
+        outputs = [torch.cat([logit.sigmoid(), response, box], 1), embedding, features]
+        if kept is not None:
+            for x, scale, start in zip(
+                (tower, fused, *skips), HIDDEN_SCALES, (0, rim, rim, rim), strict=True
+            ):
+                span = slice(start * scale, (start + kept.shape[1]) * scale)
+                outputs.append(x.permute(0, 2, 3, 1)[:, span, span])
+        return tuple(outputs)
+
+
+class Segment(nn.Module):
+    """Marks the target in any H x W cells of a search image."""
+
+    def __init__(self, decoder: MaskDecoder) -> None:
+        super().__init__()
+        self.decoder = decoder
+
+    def forward(
+        self, tower: Tensor, fused: Tensor, coarse: Tensor, fine: Tensor, box: Tensor
+    ) -> tuple[Tensor]:
+        """Gives (N, 8H, 8W) logits, one for each window unit.
+
+        The hidden maps have their channels last: `tower` and `fused` are (N, H, W, C), `coarse` is
+        (N, 2H, 2W, C) and `fine` (N, 4H, 4W, C). `box` is (N, 4), a centre and a size from their corner.
+        """
+        tower, fused, coarse, fine = (x.permute(0, 3, 1, 2) for x in (tower, fused, coarse, fine))
+        return (self.decoder(tower, FeatureMaps(fused, (coarse, fine)), box)[:, 0],)
 
 
 class PartsUpdate(nn.Module):
@@ -69,5 +106,7 @@ def build(folder: Path, name: str) -> nn.Module:
         return FilterOptimizer()
     if part == FORMAT_1_NETWORK:
         return Search(*load_encoder_and_head(folder))
-    network = load_network(folder, part)
+    network = load_network(folder, part.removesuffix("-mask"))
+    if part.endswith("-mask"):
+        return Segment(network.mask_decoder)
     return Search(network.encoder, network.head)

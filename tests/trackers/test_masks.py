@@ -1,0 +1,82 @@
+"""The default tracker's masks."""
+
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from scenes import SIZE, follow, frame, ground, sprite
+
+import keepsight
+from keepsight.evaluation import load
+from keepsight.geometry import Box, iou
+
+PRESETS = pytest.mark.parametrize("preset", ["default", "accurate"])
+
+
+def wedge(angle):
+    """It fills half of its box, so a box or an ellipse is a poor mask of it."""
+    outline = Image.new("L", (96, 96))
+    ImageDraw.Draw(outline).polygon([(12, 22), (90, 48), (12, 74)], 255)
+    image = Image.blend(sprite(2).convert("RGB").resize((96, 96)), Image.new("RGB", (96, 96), "orange"), 0.6)
+    image.putalpha(outline)
+    return image.rotate(angle, Image.Resampling.BICUBIC)
+
+
+def turning_wedge(count):
+    frames, masks = [], []
+    for index in range(count):
+        image, place = wedge(3 * index), Box(30 + 4 * index, 70, 96, 96)
+        frames.append(frame(ground(1), (image, place)))
+        mask = Image.new("L", SIZE)
+        mask.paste(image.getchannel("A"), place[:2])
+        masks.append(np.asarray(mask) > 127)
+    return frames, masks, keepsight.Mask.from_array(masks[0]).box
+
+
+def overlap(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+@PRESETS
+def test_the_mask_follows_a_turning_shape_from_the_given_frame_on(preset):
+    frames, truths, box = turning_wedge(30)
+    tracker = keepsight.create(preset=preset, masks=True)
+    tracker.init(frames[0], box)
+    masks = [tracker.mask] + [tracker.update(picture).mask for picture in frames[1:]]
+    overlaps = [overlap(mask.to_array(), truth) for mask, truth in zip(masks, truths, strict=True)]
+    assert min(overlaps) > 0.75
+    assert np.mean(overlaps) > 0.85
+
+
+@PRESETS
+def test_masks_change_no_box_and_are_off_unless_asked_for(preset):
+    frames, _, box = turning_wedge(12)
+    plain, masked = (follow(keepsight.create(preset=preset, masks=on), frames, box) for on in (False, True))
+    assert [result.box for result in plain] == [result.box for result in masked]
+    assert all(result.mask is None for result in plain)
+
+
+def test_both_engines_and_a_pickled_tracker_give_the_same_mask():
+    frames, _, box = turning_wedge(4)
+    fast, exact = (keepsight.create(masks=True, device=device) for device in ("cpu", "torch-cpu"))
+    first, second = (follow(tracker, frames[:3], box)[-1].mask for tracker in (fast, exact))
+    assert overlap(first.to_array(), second.to_array()) > 0.9
+    assert pickle.loads(pickle.dumps(fast)).update(frames[3]) == fast.update(frames[3])
+
+
+@pytest.mark.parametrize("box", [(100, 100, 1, 1), (-30, -30, 40, 40), (0, 0, *SIZE), (5, 100, 300, 3)])
+def test_any_box_gets_a_mask_that_starts_inside_it(box):
+    picture, tracker = frame(ground(0)), keepsight.create(masks=True)
+    tracker.init(picture, box)
+    assert not (tracker.mask.to_array() & ~keepsight.Mask.from_box(Box(*box), SIZE).to_array()).any()
+    result = tracker.update(picture)
+    assert not result.present or result.mask.area > 0
+
+
+@PRESETS
+def test_a_face_does_not_grow_into_its_body(data, preset):
+    (sequence,) = load(data / "otb").only(["David"])
+    frames = [image for image, _ in zip(sequence.frames, range(100), strict=False)]
+    results = follow(keepsight.create(preset=preset, masks=True), frames, sequence.boxes[0])
+    assert iou([result.mask.box for result in results], sequence.boxes[1:100]).min() > 0.5
