@@ -151,7 +151,7 @@ def beep_time(path):
 def test_the_overlay_keeps_sound_and_timing(name, sound, start, tmp_path):
     times = [n / 30 for n in range(12)] + [0.4 + n / 10 for n in range(8)]
     path, overlay = make_video(tmp_path / name, 20, times=times, sound=sound), tmp_path / "overlay.mp4"
-    keepsight.render(RESULTS[start:], path, overlay)
+    keepsight.render([replace(r, time=times[r.frame]) for r in RESULTS[start:]], path, overlay)
     frames = decoded(overlay)
     assert [time + times[start] for time, _ in frames] == pytest.approx(times[start:], abs=1e-3)
     assert beep_time(overlay) + times[start] == pytest.approx(0.5, abs=0.01)
