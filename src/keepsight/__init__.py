@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from keepsight.mask import Mask as Mask
     from keepsight.outputs.exports import export as export
     from keepsight.outputs.exports import plot as plot
-    from keepsight.outputs.exports import render as render
+    from keepsight.outputs.rendering import render as render
     from keepsight.result import Keyframe as Keyframe
     from keepsight.result import Result as Result
     from keepsight.result import TrackResult as TrackResult
@@ -50,7 +50,7 @@ _HOMES = {
     "plot": "outputs.exports",
     "read_keyframes": "formats.keyframes",
     "read_track": "formats.tracks",
-    "render": "outputs.exports",
+    "render": "outputs.rendering",
     "track": "jobs.track",
     "write_keyframes": "formats.keyframes",
 }

@@ -54,7 +54,7 @@ def test_an_overlay_at_another_frame_rate_is_silent_and_says_so(clip, tmp_path, 
     assert [time for time, _ in decoded(path)] == pytest.approx(np.arange(40) / 10)
     with av.open(str(path)) as container:
         assert not container.streams.audio
-    assert "the overlay is silent" in caplog.text
+    assert "the new video is silent" in caplog.text
 
 
 def test_an_interrupted_writer_leaves_the_old_video(tmp_path):

@@ -1,11 +1,11 @@
-"""Writing a finished track: as a file format, as an overlay video or as a chart."""
+"""Writing a finished track: as a file format or as a chart."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, groupby, permutations
 
 from keepsight.files import AnyPath
-from keepsight.outputs.kinds import OVERLAY, PLOT, choose_format
+from keepsight.outputs.kinds import PLOT, choose_format
 from keepsight.outputs.writing import Destination, Outputs, Written
 from keepsight.result import TrackResult
 from keepsight.video import AnySource, open_video
@@ -45,21 +45,6 @@ def export(
             f"{path} leaves out {written.left_out} of {written.frames} frames, where a target was lost"
         )
     return written
-
-
-def render(
-    results: Iterable[TrackResult],
-    video: AnySource,
-    path: AnyPath,
-    *,
-    overwrite: bool = False,
-    fps: float | None = None,
-) -> Written:
-    """Write the video with its boxes drawn in, from the first result's frame to the last's.
-
-    `path` ends with .mp4, .m4v, .mov or .mkv. The other arguments, the result and the errors are `export`'s.
-    """
-    return _write(Destination(OVERLAY, path), results, video, overwrite, fps)
 
 
 def plot(

@@ -1,4 +1,4 @@
-"""The overlay video: boxes, ids and confidence, and what each tracker saw."""
+"""The overlay video: boxes, outlines, ids and confidence, and what each tracker saw."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from keepsight.features.sampling import resample
 from keepsight.geometry import Box
 from keepsight.result import NO_BOX, Heatmap, Insight, TrackResult
-from keepsight.video.canvas import Canvas, Color
+from keepsight.video.canvas import Canvas
+from keepsight.video.planes import Color
 from keepsight.video.source import Source
 from keepsight.video.tracked import TrackedFrame
 from keepsight.video.writer import VideoEncoder
@@ -56,7 +57,9 @@ def draw(frame: TrackedFrame) -> Canvas:
         if result.present:
             color = TARGET_COLORS[result.id % len(TARGET_COLORS)]
             line, text = unit + 1, "key" if result.keyframe else f"{result.confidence:.2f}"
-            canvas.outline(result.box, color, line)
+            if result.mask is not None:
+                canvas.trace(result.mask.patch(), *result.mask.bounds[:2], color, line)
+            canvas.outline(result.box, color, line if result.mask is None else unit)
             canvas.tag(f"{_name(result)} {text}", result.box.x - line, result.box.y - line, color, 12 * unit)
         else:  # no box, so that a guess is never taken for the target
             text = f"{_name(result)} {'absent' if result.box == NO_BOX else 'lost'}"

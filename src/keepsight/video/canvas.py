@@ -3,54 +3,47 @@
 from functools import lru_cache
 from itertools import accumulate
 
-import av
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from keepsight.features.picture import Pixels
 from keepsight.geometry import Box
-from keepsight.video.color import BT709, yuv_to_rgb
-from keepsight.video.decoded import DecodedStill, plane_pixels
 from keepsight.video.fonts import font, font_runs
+from keepsight.video.planes import Color, PixelFormat, Plane, upright_planes
+from keepsight.video.shifting import copy_window
 from keepsight.video.source import Still
 
-Color = tuple[int, int, int]
+BLACK: Color = (0, 0, 0)
 
 
 class Canvas:
-    """An upright copy of a picture, ready for the encoder."""
+    """An upright copy of a picture, ready for the encoder.
 
-    def __init__(self, picture: Still) -> None:
-        self.size = width, height = picture.size
-        even = width + width % 2, height + height % 2
-        if isinstance(picture, DecodedStill) and picture.is_ordinary_yuv and even == self.size:
-            stored = picture.converted("yuv420p", even, dst_color_range=ColorRange.MPEG)
-            self.frame = av.VideoFrame(*even, "yuv420p")
-            for source, copy in zip(stored.planes, self.frame.planes, strict=True):
-                plane_pixels(copy)[:] = picture.display.upright(plane_pixels(source))
-            self.frame.colorspace, self.frame.color_range = stored.colorspace, ColorRange.MPEG
-            self.frame.color_primaries, self.frame.color_trc = stored.color_primaries, stored.color_trc
-        else:
-            pixels = picture.rgb()
-            if even != self.size:
-                pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
-            self.frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
-                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
-            )
-            self.frame.color_primaries = self.frame.color_trc = BT709
-        self._planes = [plane_pixels(plane) for plane in self.frame.planes]
-        self._to_yuv = _rgb_to_yuv(self.frame.colorspace)
+    Args:
+        picture: A picture, which becomes 8-bit 4:2:0, or what `upright_planes` gave.
+        window: The part to copy, if not all. Its sides are even numbers, but it may lie at a fraction of a
+            pixel. Where it reaches past the picture, it is black.
+    """
+
+    def __init__(self, picture: Still | tuple[list[Plane], PixelFormat], window: Box | None = None) -> None:
+        sources, self.format = upright_planes(picture) if isinstance(picture, Still) else picture
+        x, y, width, height = window or (0, 0, *sources[0].shape[::-1])
+        self.size = int(width), int(height)
+        self.frame = self.format.new_frame(self.size)
+        self.planes = self.format.planes_of(self.frame)
+        for source, plane, (across, down), black in zip(
+            sources, self.planes, self.format.steps, self.format.samples(BLACK), strict=True
+        ):
+            copy_window(source, x / across, y / down, plane, black, 2**self.format.bits - 1)
 
     def fill(self, box: Box, color: Color) -> None:
         """Paint the part of `box` that is in the frame. Colours are RGB in 0..255."""
         left, top, right, bottom = (round(edge) for edge in box.clipped(self.size).corners)
         if left < right and top < bottom:
-            y, u, v = self._to_yuv @ (*color, 1) + 0.5
-            self._planes[0][top:bottom, left:right] = y
-            half = np.s_[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2]
-            self._planes[1][half], self._planes[2][half] = u, v
+            samples = self.format.samples(color) + 0.5
+            for plane, (across, down), value in zip(self.planes, self.format.steps, samples, strict=True):
+                plane[top // down : -(-bottom // down), left // across : -(-right // across)] = value
 
     def outline(self, box: Box, color: Color, thickness: int) -> None:
         """The line lies just outside the box, so that it hides none of the target."""
@@ -62,12 +55,22 @@ class Canvas:
 
     def blend(self, x: int, y: int, color: Color | Pixels, opacity: NDArray[np.float32]) -> None:
         """Lay `color`, one or (h, w, 3), over the (h, w) pixels from the corner (x, y) inside the frame."""
-        yuv = np.broadcast_to(color @ self._to_yuv[:, :3].T + self._to_yuv[:, 3], (*opacity.shape, 3))
-        for index, step in enumerate((1, 2, 2)):
-            weight = opacity[::step, ::step]
-            below = self._planes[index][y // step :, x // step :][: weight.shape[0], : weight.shape[1]]
+        yuv = np.broadcast_to(self.format.samples(color), (*opacity.shape, 3))
+        for index, (across, down) in enumerate(self.format.steps):
+            weight = opacity[::down, ::across]
+            below = self.planes[index][y // down :, x // across :][: weight.shape[0], : weight.shape[1]]
             inside = np.s_[: below.shape[0], : below.shape[1]]
-            below[:] = below + (yuv[::step, ::step, index][inside] - below) * weight[inside] + 0.5
+            below[:] = below + (yuv[::down, ::across, index][inside] - below) * weight[inside] + 0.5
+
+    def trace(self, inside: NDArray[np.bool_], x: int, y: int, color: Color, thickness: int) -> None:
+        """Draw a line just outside a shape, whose (h, w) pixels have their corner at (x, y) in the frame."""
+        shape = np.pad(inside, thickness)
+        rows, columns = np.divmod(np.flatnonzero(dilated(shape, thickness) & ~shape), shape.shape[1])
+        rows, columns = rows + (y - thickness), columns + (x - thickness)
+        seen = (rows >= 0) & (rows < self.size[1]) & (columns >= 0) & (columns < self.size[0])
+        samples = self.format.samples(color) + 0.5
+        for plane, (across, down), value in zip(self.planes, self.format.steps, samples, strict=True):
+            plane[rows[seen] // down, columns[seen] // across] = value
 
     def tag(self, text: str, x: float, bottom: float, color: Color, height: int) -> Box:
         """Black text on a coloured plate, moved into the frame if need be. Returns the plate."""
@@ -77,8 +80,20 @@ class Canvas:
         top = round(max(min(bottom, self.size[1]) - rows, 0))
         plate = Box(left, top, columns, rows)
         self.fill(plate, color)
-        self.blend(left, top, (0, 0, 0), ink)
+        self.blend(left, top, BLACK, ink)
         return plate
+
+
+def dilated(shape: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
+    """Every pixel within `radius` of the shape along both axes."""
+    grown = shape.copy()
+    for lines in grown, grown.T:
+        reached = 0
+        while step := min(reached + 1, radius - reached):
+            lines[step:] |= lines[:-step]
+            lines[:-step] |= lines[step:]
+            reached += step
+    return grown
 
 
 @lru_cache(maxsize=512)
@@ -91,8 +106,3 @@ def _lettering(text: str, height: int) -> NDArray[np.float32]:
     for left, (run, face) in zip(lefts, runs, strict=True):
         ImageDraw.Draw(image).text((left, height), run, 255, face, anchor="ls")  # on one baseline
     return np.asarray(np.asarray(image) / 255, np.float32)
-
-
-@lru_cache
-def _rgb_to_yuv(colorspace: int) -> NDArray[np.float32]:
-    return np.linalg.inv(np.vstack([yuv_to_rgb(colorspace, False), [0, 0, 0, 1]]))[:3].astype(np.float32)

@@ -108,7 +108,7 @@ class DecodedStill(Still):
             self.frame,
             *self.display.stored_size(size),
             pixel_format,
-            src_color_range=ColorRange.JPEG if self._is_full_range else ColorRange.MPEG,
+            src_color_range=ColorRange.JPEG if self.is_full_range else ColorRange.MPEG,
             threads=1,
             **options,
         )
@@ -123,6 +123,13 @@ class DecodedStill(Still):
         """Whether the planes, copied as they are, look right in any player."""
         return self.is_yuv and self._suits_swscale and not self._is_hdr
 
+    @property
+    def is_full_range(self) -> bool:
+        """Whether black and white are the lowest and the highest value, as in JPEG."""
+        name = self.frame.format.name
+        untagged = self.frame.color_range == ColorRange.UNSPECIFIED
+        return self.frame.color_range == ColorRange.JPEG or (untagged and name.startswith(("yuvj", "gray")))
+
     def _shown(self, stored: NDArray[Any]) -> Pixels:
         if self._is_hdr:
             stored = hdr.tone_mapped(stored, self.frame.color_trc, self.frame.color_primaries)
@@ -133,12 +140,6 @@ class DecodedStill(Still):
         return self.frame.colorspace in color.SWSCALE_MATRICES or not is_yuv_coded(self.frame)
 
     @property
-    def _is_full_range(self) -> bool:
-        name = self.frame.format.name
-        untagged = self.frame.color_range == ColorRange.UNSPECIFIED
-        return self.frame.color_range == ColorRange.JPEG or (untagged and name.startswith(("yuvj", "gray")))
-
-    @property
     def _is_deep_grey(self) -> bool:
         return self.frame.format.name.startswith("gray1")
 
@@ -147,7 +148,7 @@ class DecodedStill(Still):
         colorspace = self.frame.colorspace
         kind = _ConstantLuminancePicture if colorspace == color.BT2020_CONSTANT_LUMINANCE else _YuvPicture
         if self.is_yuv:
-            return kind(self.frame, colorspace, self._is_full_range)
+            return kind(self.frame, colorspace, self.is_full_range)
         stored = self.display.stored_size((self.frame.width, self.frame.height))
         if not self._suits_swscale:
             return kind(self.converted("yuv444p", stored, dst_color_range=ColorRange.JPEG), colorspace, True)

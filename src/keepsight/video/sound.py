@@ -1,4 +1,4 @@
-"""Carrying a video's sound over to its overlay."""
+"""Carrying a video's sound over to a video that is made from it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,38 +13,43 @@ from keepsight.video.file import VideoFile
 from keepsight.video.source import log
 
 AAC_RATE = 48_000
+AAC_BITS = 96_000  # a second, for each channel
 AAC_TICK = Fraction(1, AAC_RATE)  # seconds
 LEAST_MP3_RATE = 16_000  # Hz; MP4 has no place for a lower one
 JITTER = 0.1  # seconds by which a timestamp may step back without the clock having been reset
 
 
+def usable_tracks(video: VideoFile) -> list[int]:
+    """The numbers of the sound tracks that can be carried over. Warns if the video has sound but none can."""
+    with av.open(video.address, metadata_errors="replace") as file:
+        usable = [bool(stream.codec_context and stream.sample_rate) for stream in file.streams.audio]
+    if usable and not any(usable):
+        log.warning(f"the sound of {video.name} cannot be decoded, so the new video is silent")
+    elif usable and not isclose(video.rate, video.own_rate, rel_tol=1e-4):
+        log.warning(f"the sound of {video.name} does not fit another frame rate, so the new video is silent")
+        return []
+    return [number for number, can in enumerate(usable) if can]
+
+
 class Sound:
-    """The first sound track of `video`, if it has one, from `start` seconds after its first frame.
+    """Sound track `number` of `video`, from `start` seconds after its first frame.
 
     AAC and MP3, which browsers play, are copied where MP4 can hold them. Anything else becomes AAC.
     """
 
-    def __init__(self, video: VideoFile, output: OutputContainer, start: float) -> None:
+    def __init__(self, video: VideoFile, number: int, output: OutputContainer, start: float) -> None:
         self._input = av.open(video.address, metadata_errors="replace")
         self._video, self._output, self._start = video, output, start
-        self._packets: Iterator[Packet] = iter(())
         self._next: Packet | None = None
         self._latest = -1.0  # seconds
-        if not self._input.streams.audio:
-            return
-        source = next((stream for stream in self._input.streams.audio if stream.codec_context), None)
-        if source is None:
-            log.warning(f"the sound of {video.name} cannot be decoded, so the overlay is silent")
-        elif not isclose(video.rate, video.own_rate, rel_tol=1e-4):
-            log.warning(
-                f"the sound of {video.name} does not fit another frame rate, so the overlay is silent"
-            )
-        elif _can_be_copied(source):
+        source = self._input.streams.audio[number]
+        if _can_be_copied(source):
             self._stream = output.add_stream_from_template(source)
             self._packets = self._shifted(source)
         else:
             layout = "mono" if source.channels == 1 else "stereo"
             self._stream = output.add_stream("aac", AAC_RATE, layout=layout)
+            self._stream.bit_rate = AAC_BITS * self._stream.layout.nb_channels
             self._packets = self._encoded(source)
 
     def copy_until(self, seconds: float) -> None:
@@ -63,7 +68,7 @@ class Sound:
         self._input.close()
 
     def _shifted(self, source: av.AudioStream) -> Iterator[Packet]:
-        """Packets timed from the overlay's start, with a little before it to prime the decoder."""
+        """Packets timed from the output's start, with a little before it to prime the decoder."""
         origin, previous = self._video.origin, None
         with suppress(av.InvalidDataError):
             for packet in self._input.demux(source):

@@ -1,5 +1,6 @@
-"""Writing H.264 that plays in a browser, with a source's sound and timing."""
+"""Writing H.264, with a source's sound and timing."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
@@ -15,30 +16,36 @@ from keepsight.video.canvas import Canvas
 from keepsight.video.container import DECODER_THREADS, Packet
 from keepsight.video.file import VideoFile
 from keepsight.video.images import ImageStill
-from keepsight.video.sound import Sound
+from keepsight.video.planes import COLOR_TAGS
+from keepsight.video.sound import Sound, usable_tracks
 from keepsight.video.source import Source
 
 CLOCK = Fraction(1, 90_000)  # seconds
 # Encoding is most of a render's time. There are no B-frames, so each packet lasts until the next one.
-ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "22", "x264-params": "bframes=0:deblock=0,0"}
+ENCODER_OPTIONS = {"preset": "ultrafast", "x264-params": "bframes=0:deblock=0,0"}
+DEFAULT_CRF = 22.0
 
 
 class VideoEncoder:
     """Encodes frames straight into a file. Closing it finishes a playable video of those given so far.
 
-    An odd width or height grows by one pixel, as browsers' H.264 requires.
+    An odd width or height grows by one pixel, as browsers' H.264 requires. The first frame sets the pixel
+    format. Nothing of a source but its sound goes into the file: no metadata, chapters or other streams.
 
     Args:
         path: The file. Its suffix, one of `VIDEO_SUFFIXES`, chooses the container.
         rate: Frames a second.
         sound_from: A source whose sound to carry over, if it is a video file that has any.
+        crf: x264's constant rate factor. Lower is better and larger.
     """
 
-    def __init__(self, path: Path, rate: float, sound_from: Source | None = None) -> None:
-        self._path, self._rate, self._source = path, rate, sound_from
+    def __init__(
+        self, path: Path, rate: float, sound_from: Source | None = None, crf: float = DEFAULT_CRF
+    ) -> None:
+        self._path, self._rate, self._source, self._crf = path, rate, sound_from, crf
         self._resources = ExitStack()
         self._stream: av.VideoStream | None = None
-        self._sound: Sound | None = None
+        self._sounds: list[Sound] = []
         self._held: Packet | None = None
         self._failure: av.FFmpegError | None = None
         self._start, self._count, self._latest = 0.0, 0, -1
@@ -73,15 +80,16 @@ class VideoEncoder:
             av.open(f"file:{self._path.absolute()}", "w", kind, container_options=options)
         )
         rate = Fraction(max(self._rate, 0.001)).limit_denominator(1001)
-        stream = self._container.add_stream("h264", rate, ENCODER_OPTIONS)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, "yuv420p"
+        stream = self._container.add_stream("h264", rate, ENCODER_OPTIONS | {"crf": f"{self._crf:g}"})
+        stream.width, stream.height, stream.pix_fmt = first.width, first.height, first.format.name
         stream.time_base = stream.codec_context.time_base = CLOCK
         stream.thread_type, stream.thread_count = "FRAME", min(core_count(), 2 * DECODER_THREADS)
-        for tag in "colorspace", "color_range", "color_primaries", "color_trc":
+        for tag in COLOR_TAGS:
             setattr(stream.codec_context, tag, getattr(first, tag))
         if isinstance(self._source, VideoFile):
-            sound = Sound(self._source, self._container, self._start)
-            self._sound = self._resources.enter_context(closing(sound))
+            for number in usable_tracks(self._source):
+                sound = Sound(self._source, number, self._container, self._start)
+                self._sounds.append(self._resources.enter_context(closing(sound)))
         return stream
 
     def _encode(self, stream: av.VideoStream, frame: av.VideoFrame | None) -> None:
@@ -106,8 +114,8 @@ class VideoEncoder:
         packet.duration = round(1 / self._rate / CLOCK) if until is None else until - begins
         ends = float((begins + packet.duration) * CLOCK)
         self._container.mux(packet)
-        if self._sound is not None:
-            self._sound.copy_until(ends)
+        for sound in self._sounds:
+            sound.copy_until(ends)
 
 
 class VideoWriter:
@@ -118,23 +126,36 @@ class VideoWriter:
         rate: Frames a second.
         sound_from: A source whose sound to carry over. It is never replaced.
         overwrite: Whether a file that exists may be replaced.
+        inputs: Other files that are never replaced.
+        crf: As for `VideoEncoder`.
 
     Raises:
         ValueError: `path` has another suffix, or writing there would lose something.
     """
 
     def __init__(
-        self, path: AnyPath, rate: float = 30.0, *, sound_from: Source | None = None, overwrite: bool = False
+        self,
+        path: AnyPath,
+        rate: float = 30.0,
+        *,
+        sound_from: Source | None = None,
+        overwrite: bool = False,
+        inputs: Iterable[AnyPath] = (),
+        crf: float = DEFAULT_CRF,
     ) -> None:
         if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
             raise ValueError(f"a video cannot be named {path}; end it with {', '.join(VIDEO_SUFFIXES)}")
-        self._output = OutputFile(path, overwrite, () if sound_from is None else sound_from.inputs)
-        self._rate, self._source = rate, sound_from
+        self._output = OutputFile(path, overwrite, [*inputs, *(sound_from.inputs if sound_from else ())])
+        self._settings = rate, sound_from, crf
         self._resources = ExitStack()
+
+    def check(self) -> None:
+        """Raise now what entering would raise."""
+        self._output.check()
 
     def __enter__(self) -> VideoEncoder:
         draft = self._resources.enter_context(self._output).draft
-        return self._resources.enter_context(closing(VideoEncoder(draft, self._rate, self._source)))
+        return self._resources.enter_context(closing(VideoEncoder(draft, *self._settings)))
 
     def __exit__(self, *exception: Any) -> None:
         self._resources.__exit__(*exception)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.files import free_name
-from keepsight.outputs.exports import export, render
+from keepsight.outputs.exports import export
 from keepsight.outputs.kinds import FORMATS, OVERLAY
+from keepsight.outputs.rendering import render
 from keepsight.result import TrackResult
 from keepsight.video.source import Video
 from keepsight.web.errors import explained, logged_warnings, sentence

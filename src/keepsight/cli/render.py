@@ -1,0 +1,79 @@
+"""`keepsight render`."""
+
+import argparse
+import sys
+import time
+
+from keepsight.cli.video_options import add_rate_option
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the subcommand's options."""
+    parser.usage = "%(prog)s VIDEO TRACK -o FILE [--blur [STYLE] | --follow W:H | --stabilize] [options]"
+    parser.add_argument("video", metavar="VIDEO", help="the file or folder of images that was tracked")
+    parser.add_argument("track", metavar="TRACK", help="a track that `track` or the page saved")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="an .mp4, .m4v, .mov or .mkv")
+    effect = parser.add_mutually_exclusive_group()
+    effect.add_argument(
+        "--blur",
+        nargs="?",
+        const="blur",
+        default=False,
+        metavar="STYLE",
+        help="hide the targets: blur (the default), pixelate or fill",
+    )
+    effect.add_argument("--follow", metavar="W:H", help="reframe around the targets, such as 9:16")
+    effect.add_argument("--stabilize", action="store_true", help="hold the target still")
+    parser.add_argument("--shape", default="box", help="what --blur covers: box (the default) or mask")
+    parser.add_argument(
+        "--padding",
+        type=float,
+        metavar="SHARE",
+        help="the least margin of --blur on each side, as a share of the target's size (default 0.25)",
+    )
+    parser.add_argument(
+        "--zoom", type=float, metavar="N", help="make the window of --follow or --stabilize N times smaller"
+    )
+    parser.add_argument(
+        "--id", type=int, action="append", metavar="N", help="use only this target; may be repeated"
+    )
+    parser.add_argument(
+        "--crf", type=float, metavar="N", help="quality, from 0 (best) to 51 (default 17; 22 for the overlay)"
+    )
+    add_rate_option(parser)
+    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Render, and list the spans to check."""
+    from tqdm import tqdm
+
+    from keepsight.outputs.rendering import PADDING, render
+
+    began = time.monotonic()
+    with tqdm(unit="frame", leave=False, dynamic_ncols=True, disable=None) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        rendered = render(
+            arguments.track,
+            arguments.video,
+            arguments.output,
+            blur=arguments.blur,
+            shape=arguments.shape,
+            padding=PADDING if arguments.padding is None else arguments.padding,
+            follow=arguments.follow,
+            stabilize=arguments.stabilize,
+            zoom=arguments.zoom,
+            ids=arguments.id,
+            crf=arguments.crf,
+            overwrite=arguments.overwrite,
+            fps=arguments.fps,
+            progress=advance,
+        )
+    for check in rendered.checks:
+        print(check.text(), file=sys.stderr)
+    seconds = time.monotonic() - began
+    print(f"rendered {rendered.frames} frames in {seconds:.1f} s; wrote {arguments.output}", file=sys.stderr)

@@ -1,0 +1,209 @@
+"""Where to hide each target. Whatever is not known counts as a place where the target may be."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keepsight.geometry import Box
+from keepsight.mask import Mask
+from keepsight.outputs.obscuring import obscure
+from keepsight.outputs.trajectory import Check, Flags, Floats, Trajectory, runs
+from keepsight.result import TrackResult
+from keepsight.tracking.merge import DOUBTFUL
+from keepsight.tracking.review import Doubt
+from keepsight.video.canvas import Canvas, dilated
+from keepsight.video.decoded import DecodedStill
+from keepsight.video.planes import upright_planes
+from keepsight.video.source import Video, VideoFrame
+
+# A tracker that has lost its target often settles on another for a while, with a fair confidence.
+# So after a doubt, a run of boxes is believed only if it has a keyframe, confident frames, or lasts.
+CONFIDENT, CONFIDENT_FRAMES, LASTING = 0.8, 3, 1.0  # the last in seconds
+LEAST_MARGIN = 3.0  # pixels
+DOUBT_MARGIN = 1.0  # target sizes that a confidence of 0 adds to the margin
+# How far an unseen target may go in t seconds: REACH + SPREAD sqrt(t) of its sizes, and its own momentum.
+REACH, SPREAD = 0.5, 4.0
+MOMENTUM = 0.3  # seconds for which it keeps its speed
+LEAST_SIZE = 0.04  # of the frame's longer side: a tiny target moves with the camera as far as this one does
+SPEED_FRAMES = 3  # on each side, over which the highest speed is taken
+LEAST_MASK = 0.3  # the share of its box under which a mask is taken to have missed part of the target
+OUTWARDS = np.array([-1, -1, 1, 1])
+
+
+class Redaction:
+    """Hides the targets on each frame of a whole video, given in order.
+
+    Args:
+        video: The video.
+        targets: Their trajectories over all of its frames.
+        doubts: The track's doubtful spans.
+        style: One of `obscuring.STYLES`.
+        padding: The margin on each side of a sure box, as a share of the target's size.
+        by_mask: Whether to follow a sure result's mask where it has one.
+
+    Attributes:
+        checks: The spans to look at. Damaged frames are added as they are met.
+    """
+
+    def __init__(
+        self,
+        video: Video,
+        targets: Sequence[Trajectory],
+        doubts: Sequence[Doubt],
+        style: str,
+        padding: float,
+        by_mask: bool,
+    ) -> None:
+        self._video, self._style, self._by_mask = video, style, by_mask
+        self._covers = [Cover(target, doubts, padding, video.size) for target in targets]
+        self.checks = [check for cover in self._covers for check in cover.checks]
+        self._damage: Check | None = None
+
+    def __call__(self, frame: VideoFrame, results: Sequence[TrackResult]) -> Canvas:
+        """The frame with its targets hidden."""
+        canvas = Canvas(upright_planes(frame.picture, keep_format=True))
+        whole = Box(0, 0, *canvas.size)
+        if self._is_damaged(frame):
+            obscure(canvas, whole, max(canvas.size), self._style)
+            return canvas
+        masks = {result.id: result.mask for result in results if self._by_mask}
+        regions = [(cover.region(frame.index, canvas.size), cover) for cover in self._covers]
+        hidden: list[Box] = []
+        for region, cover in sorted(regions, key=lambda pair: -pair[0].area):
+            if region.area and whole not in hidden:
+                shape = cover.shape(frame.index, region, masks.get(cover.id))
+                obscure(canvas, region, cover.extent(frame.index), self._style, shape)
+                hidden += [region] if shape is None else []
+        return canvas
+
+    def _is_damaged(self, frame: VideoFrame) -> bool:
+        """A decoder patches damage with earlier pixels, which stay until the codec's next keyframe."""
+        picture, damage = frame.picture, self._damage
+        broken = frame.damaged or (isinstance(picture, DecodedStill) and picture.frame.is_corrupt)
+        if damage and (broken or self._video.entry_before(frame.index) < frame.index):
+            self._damage = self.checks[-1] = damage._replace(last=frame.index)
+        elif broken:
+            self._damage = Check(None, frame.index, frame.index, "damaged, so the whole picture is covered")
+            self.checks.append(self._damage)
+        else:
+            self._damage = None
+        return self._damage is not None
+
+
+class Cover:
+    """The region that hides one target on each frame."""
+
+    def __init__(
+        self, target: Trajectory, doubts: Sequence[Doubt], padding: float, frame_size: tuple[int, int]
+    ) -> None:
+        self.id = target.id
+        self._target = target
+        self._sure, bare = _sure(target, doubts), _marked_absent(target)
+        size = np.sqrt(target.sizes.prod(1).clip(0))
+        margin = size * (padding + DOUBT_MARGIN * (1 - target.confidence.clip(0, 1))) + LEAST_MARGIN
+        # The boxes on both sides take in motion blur, and a frame that another program dropped or repeated.
+        guesses = _with_neighbours(target.corners, target.has_box) + OUTWARDS * margin[:, None]
+        self._corners, self._extents = guesses, target.sizes.max(1)
+        if self._sure.any():
+            unsure = ~self._sure
+            reachable, extents = _reachable(target, self._sure, guesses, frame_size)
+            widest = np.where(target.has_box[:, None], _hull(reachable, guesses), reachable)
+            self._corners[unsure] = widest[unsure]
+            self._extents[unsure] = np.maximum(extents, self._extents)[unsure]
+        else:
+            self._corners[:], self._extents[:] = (0, 0, *frame_size), max(frame_size)
+        self._corners[bare] = 0
+        self.checks = [
+            *target.checks(~self._sure & ~bare & target.has_row, "lost or doubtful, so covered more widely"),
+            *target.checks(~target.has_row & ~bare, "not tracked, so covered more widely"),
+            *target.checks(bare, "marked absent, so left bare"),
+        ]
+
+    def region(self, index: int, frame_size: tuple[int, int]) -> Box:
+        """Inside the frame, with even edges so that it holds whole chroma samples. It may be empty."""
+        corners = OUTWARDS * np.ceil(OUTWARDS * self._corners[index] / 2) * 2
+        left, top, right, bottom = corners.clip(0, frame_size * 2).astype(int).tolist()
+        return Box(left, top, right - left, bottom - top)
+
+    def extent(self, index: int) -> float:
+        """The target's longer side in pixels, as far as it is known."""
+        return float(self._extents[index])
+
+    def shape(self, index: int, region: Box, mask: Mask | None) -> NDArray[np.bool_] | None:
+        """Which 2 x 2 blocks of the region to hide, or None for all: the mask, with the box's margins."""
+        if mask is None or not self._sure[index]:
+            return None
+        if mask.area < LEAST_MASK * self._target.sizes[index].prod():
+            return None
+        margin = float((OUTWARDS * (self._corners[index] - self._target.corners[index])).max())
+        left, top, right, bottom = map(int, region.corners)
+        pixels = mask.patch((left, top, right, bottom))
+        rows = pixels[::2] | pixels[1::2]
+        return dilated(_without_holes(rows[:, ::2] | rows[:, 1::2]), math.ceil(margin / 2))
+
+
+def _sure(target: Trajectory, doubts: Sequence[Doubt]) -> Flags:
+    """Where the box can be believed."""
+    sure = target.present & (target.confidence >= DOUBTFUL)
+    for doubt in doubts:
+        if doubt.id == target.id:
+            sure[doubt.first : doubt.last + 1] = False
+    sure |= target.present & target.keyframe
+    for run in runs(sure):
+        confident = np.count_nonzero(target.confidence[run] >= CONFIDENT) >= CONFIDENT_FRAMES
+        sure[run] = confident or target.keyframe[run].any() or np.ptp(target.times[run]) >= LASTING
+    return sure
+
+
+def _marked_absent(target: Trajectory) -> Flags:
+    """Rows without a box mean absence only beside the keyframe that says so."""
+    absent = target.has_row & ~target.has_box
+    for run in runs(absent):
+        absent[run] = target.keyframe[run].any()
+    last = np.flatnonzero(target.has_row)[-1]
+    absent[last + 1 :] = absent[last] & target.keyframe[last]  # other tools end a track with such a keyframe
+    return absent
+
+
+def _reachable(
+    target: Trajectory, sure: Flags, covered: Floats, frame_size: tuple[int, int]
+) -> tuple[Floats, Floats]:
+    """For each frame, where the target may be, from its last and its next sure place; and its longer side."""
+    places, frames = np.flatnonzero(sure), np.arange(len(sure))
+    following = np.searchsorted(places, frames)
+    ends = places[np.stack([following - 1, following]).clip(0, len(places) - 1)]  # (2, frames)
+    elapsed = np.abs(target.times[ends] - target.times).min(0)
+    size = np.sqrt(target.sizes[ends].prod(2)).max(0).clip(LEAST_SIZE * max(frame_size))
+    momentum = _speeds(target, sure)[ends].max(0) * np.minimum(elapsed, MOMENTUM)
+    reach = size * (REACH + SPREAD * np.sqrt(elapsed)) + momentum
+    return _hull(*covered[ends]) + OUTWARDS * reach[:, None], target.sizes[ends].max((0, 2))
+
+
+def _speeds(target: Trajectory, sure: Flags) -> Floats:
+    """The highest near each frame, in pixels a second."""
+    steps = np.hypot(*np.diff(target.centers, axis=0).T) / np.diff(target.times).clip(1e-3)
+    padded = np.pad(steps * (sure[:-1] & sure[1:]), SPEED_FRAMES)
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, 2 * SPEED_FRAMES).max(1))
+
+
+def _with_neighbours(corners: Floats, known: Flags) -> Floats:
+    wide = corners.copy()
+    pairs = np.flatnonzero(known[:-1] & known[1:])
+    for here, there in (pairs, pairs + 1), (pairs + 1, pairs):
+        wide[here] = _hull(wide[here], corners[there])
+    return wide
+
+
+def _hull(first: Floats, second: Floats) -> Floats:
+    return np.asarray(OUTWARDS * np.maximum(OUTWARDS * first, OUTWARDS * second))
+
+
+def _without_holes(shape: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Adds what has the shape on all four sides, such as eyes behind glasses."""
+    enclosed = np.ones_like(shape)
+    for axis in 0, 1:
+        enclosed &= np.logical_or.accumulate(shape, axis)
+        enclosed &= np.flip(np.logical_or.accumulate(np.flip(shape, axis), axis), axis)
+    return enclosed

@@ -1,0 +1,143 @@
+"""Finding one point of a target on every frame, far more steadily than its box does.
+
+A template is aligned to each frame by Lucas and Kanade's method, in position, scale, angle and brightness.
+Points are complex numbers, x + iy, so that one product scales and turns them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from keepsight.geometry import Box
+from keepsight.video.planes import Plane
+
+SAMPLES = 48  # of the template, along each side of the box
+SEARCH_RADIUS = SAMPLES // 4  # samples, for the coarse match
+CONTEXT = 2.0  # box sides that are read from each frame
+MOST_STEPS = 12
+CONVERGED = 0.01  # pixels
+MATCH = 0.6  # the correlation under which an alignment is not believed
+RENEWAL = 0.9  # the correlation under which the template is taken again; errors add up only then
+SLACK = 0.2  # box sides by which the point may stray from the box's centre, before it is drawn back
+RETURN = 0.2  # the share of the way back that it goes on each frame
+Floats = NDArray[np.float64]
+_LINE = np.linspace(-0.5, 0.5, SAMPLES)
+_RADII = np.hypot(*np.meshgrid(_LINE, _LINE)).ravel()
+_TAPER = np.cos(np.pi * _RADII.clip(0, 0.5)) ** 2  # a box's corners hold background
+_TAPER /= _TAPER.sum()
+
+
+class _Pose(NamedTuple):
+    point: complex
+    similarity: complex = 1
+
+
+class _Patch:
+    """The luma around a box, reduced to about the template's resolution, and smoothed."""
+
+    def __init__(self, luma: Plane, box: Box) -> None:
+        self.factor = factor = max(int(math.sqrt(box.area) / SAMPLES), 1)
+        limits = np.array(luma.shape[::-1])
+        start = (np.array(box.scaled(CONTEXT).corners[:2]) - 4).clip(0, limits - 1).astype(int)
+        stop = (np.array(box.scaled(CONTEXT).corners[2:]) + 4).clip(start + 1, limits).astype(int)
+        read = luma[start[1] : stop[1], start[0] : stop[0]]
+        image = Image.fromarray(np.ascontiguousarray(read, np.float32 if read.itemsize > 1 else None))
+        values = np.pad(np.asarray(image.reduce(factor), np.float32), 3, "edge")
+        for _ in range(4):  # a binomial filter, near a Gaussian of one sample
+            values = values[1:] + values[:-1]
+            values = values[:, 1:] + values[:, :-1]
+        self._values = values / 256
+        self._origin = complex(*start) - factor * (0.5 + 0.5j)  # the centre of the first value
+
+    def sample(self, points: NDArray[np.complex128]) -> Floats:
+        """Bilinear, with the edges replicated."""
+        values, places = self._values, (points - self._origin) / self.factor
+        height, width = values.shape
+        x, y = places.real.clip(0, width - 1.001), places.imag.clip(0, height - 1.001)
+        left, top = x.astype(np.intp), y.astype(np.intp)
+        a, b, c, d = (values.take(top * width + left + step) for step in (0, 1, width, width + 1))
+        upper, lower = a + (b - a) * (x - left), c + (d - c) * (x - left)
+        return np.asarray(upper + (lower - upper) * (y - top))
+
+
+class _Template:
+    def __init__(self, patch: _Patch, point: complex, box: Box) -> None:
+        self._size = box.size
+        self._grid = grid = (box.width * _LINE + 1j * box.height * _LINE[:, None]).ravel()
+        self._values = values = _normalized(patch.sample(point + grid))
+        contrast = _contrast(patch.sample(point + grid))
+        across, down = (
+            (patch.sample(point + grid + step) - patch.sample(point + grid - step)) / patch.factor / contrast
+            for step in (patch.factor / 2, patch.factor / 2 * 1j)
+        )
+        self._radius = math.sqrt(box.area) / 2
+        turned = (across + 1j * down) * grid.conj() / self._radius  # the change with scale, and with angle
+        self._basis = np.array([across, down, turned.real, turned.imag, values, np.ones_like(values)])
+        self._spectrum = _spectrum(values).conj()
+
+    def align(self, patch: _Patch, pose: _Pose) -> tuple[_Pose, float]:
+        """The best pose near `pose`, and its correlation with the template."""
+        values = _normalized(patch.sample(pose.point + pose.similarity * self._grid))
+        scores = np.fft.irfft2(_spectrum(values) * self._spectrum)
+        near = np.arange(-SEARCH_RADIUS, SEARCH_RADIUS + 1)
+        row, column = divmod(int(scores[np.ix_(near, near)].argmax()), len(near))
+        shift = complex(near[column] * self._size[0], near[row] * self._size[1]) / (SAMPLES - 1)
+        return self._refined(patch, _Pose(pose.point + pose.similarity * shift, pose.similarity))
+
+    def _refined(self, patch: _Patch, pose: _Pose) -> tuple[_Pose, float]:
+        point, similarity = pose
+        for _ in range(MOST_STEPS):
+            values = _normalized(patch.sample(point + similarity * self._grid))
+            error = values - self._values
+            # Cauchy's weights discount what moves otherwise, such as background or a passer-by.
+            weighted = self._basis * (_TAPER / (1 + (error / (2 * _TAPER @ np.abs(error) + 0.01)) ** 2))
+            normal = weighted @ self._basis.T
+            damping = 1e-3 * (normal[0, 0] + normal[1, 1]) + 1e-12  # a plain disc has no angle to find
+            x, y, scale, angle, _, _ = np.linalg.solve(normal + damping * np.eye(6), weighted @ error)
+            point -= similarity * complex(x, y)
+            similarity *= 1 - complex(scale, angle) / self._radius
+            if math.hypot(x, y) < CONVERGED or not 0.5 < abs(similarity) < 2:
+                break
+        return _Pose(point, similarity), float(_TAPER @ (values * self._values))
+
+
+class Registration:
+    """Follows the point that is at the centre of the first box."""
+
+    def __init__(self) -> None:
+        self._template: _Template | None = None
+        self._similarity, self._offset = 1 + 0j, 0j  # the offset is from the box's centre to the point
+
+    def locate(self, luma: Plane, box: Box) -> Floats:
+        """The point's x and y on the next frame. Where the picture gives no answer, it moves with the box."""
+        patch, center = _Patch(luma, box), complex(*box.center)
+        pose, correlation = _Pose(center + self._offset, self._similarity), 0.0
+        if self._template is not None:
+            found, correlation = self._template.align(patch, pose)
+            moved = found.point - pose.point
+            if correlation >= MATCH and abs(moved.real) < box.width / 2 and abs(moved.imag) < box.height / 2:
+                pose = found
+            else:
+                correlation = 0.0
+        offset, slack = pose.point - center, SLACK * np.array(box.size)
+        excess = offset - complex(*np.clip((offset.real, offset.imag), -slack, slack))
+        self._offset, self._similarity = offset - RETURN * excess, pose.similarity
+        point = center + self._offset
+        if excess or correlation < RENEWAL or not 0.8 < abs(pose.similarity) < 1.25:
+            self._template, self._similarity = _Template(patch, point, box), 1
+        return np.array([point.real, point.imag])
+
+
+def _contrast(values: Floats) -> float:
+    return math.sqrt(_TAPER @ (values - _TAPER @ values) ** 2) + 1e-3
+
+
+def _normalized(values: Floats) -> Floats:
+    return np.asarray((values - _TAPER @ values) / _contrast(values))
+
+
+def _spectrum(values: Floats) -> NDArray[np.complex128]:
+    return np.fft.rfft2((values * np.sqrt(_TAPER)).reshape(SAMPLES, SAMPLES))
