@@ -80,7 +80,8 @@ def _row_spans(runs: NDArray[np.int64]) -> NDArray[np.int64]:
 def _end_pixels(runs: NDArray[np.int64]) -> NDArray[np.float64]:
     """(2, points): the centres of each run's first and last pixel."""
     rows, starts, stops = runs
-    return np.concatenate([starts, stops - 1, rows, rows]).reshape(2, -1) + 0.5
+    points: NDArray[np.float64] = np.concatenate([starts, stops - 1, rows, rows]).reshape(2, -1) + 0.5
+    return points
 
 
 def _extents(points: NDArray[np.float64], angles: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -93,4 +94,5 @@ def _extents(points: NDArray[np.float64], angles: NDArray[np.float64]) -> NDArra
 
 def _pixel_extent(angles: NDArray[np.float64] | float) -> NDArray[np.float64]:
     """How far one square pixel spreads along an angle, and so across it."""
-    return np.asarray(np.abs(np.cos(np.radians(angles))) + np.abs(np.sin(np.radians(angles))))
+    extent: NDArray[np.float64] = np.abs(np.cos(np.radians(angles))) + np.abs(np.sin(np.radians(angles)))
+    return extent

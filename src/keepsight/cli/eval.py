@@ -38,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME[:PRESET]",
-        help="hybrid (the default), traca or stp; csrt, kcf, nano or nano3; or module:Class; may be repeated",
+        help="hybrid (the default), traca, stp or sam2; csrt, kcf, nano or nano3; or module:Class; "
+        "may be repeated",
     )
     add(
         "--results",
@@ -113,9 +114,11 @@ def _specs(arguments: argparse.Namespace) -> "list[TrackerSpec]":
 
     names = list(dict.fromkeys(arguments.tracker or ([] if arguments.results else [DEFAULT_TRACKER])))
     options = tracker_options(arguments)
+    if not names:  # result files are scored by their masks whenever they have any
+        options.pop("masks", None)
     if not any(map(is_builtin, names)) and options != {"preset": "default", "model": None, "device": "cpu"}:
         raise ValueError(
-            "--preset, --set, --model and --device need one of keepsight's trackers in --tracker"
+            "--preset, --set, --masks, --model and --device need one of keepsight's trackers in --tracker"
         )
     specs = []
     for name in names:
@@ -152,9 +155,8 @@ def _print_tables(evaluations: "list[Evaluation]", details: bool) -> None:
     dataset = evaluations[0].dataset
     print(f"{dataset.name}: {dataset.protocol} protocol")
     shown = [*tables.attribute_tables(evaluations), *tables.sequence_tables(evaluations)] if details else []
-    shown += [
-        make(evaluations) for make in (tables.accuracy_table, tables.difference_table, tables.speed_table)
-    ]
+    overall = tables.accuracy_table, tables.mask_table, tables.difference_table, tables.speed_table
+    shown += [make(evaluations) for make in overall]
     for table in shown:
         if table.rows:
             print(f"\n{table.text()}")

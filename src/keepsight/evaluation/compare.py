@@ -40,7 +40,7 @@ def difference(first: Evaluation, second: Evaluation, seed: int = 0) -> dict[str
         seed: Chooses the samples.
 
     Returns:
-        The difference in each accuracy figure, by its key. It is empty if they share no sequence.
+        The difference in each accuracy figure that both have, by its key; none if they share no sequence.
 
     Raises:
         ValueError: If they were scored under different protocols.
@@ -54,7 +54,7 @@ def difference(first: Evaluation, second: Evaluation, seed: int = 0) -> dict[str
     weights = np.vstack([np.ones(count), draws])  # the first row is the data set as it is
     ours, theirs = (_resampled(each, names, weights) for each in (first, second))
     found = {}
-    for figure in ours[0]:
+    for figure in filter(theirs[0].__contains__, ours[0]):
         gaps = np.array([a[figure] - b[figure] for a, b in zip(ours, theirs, strict=True)])
         known = gaps[1:][np.isfinite(gaps[1:])]
         ends = (1 - LEVEL) / 2, (1 + LEVEL) / 2
@@ -77,7 +77,7 @@ def wins(first: Evaluation, second: Evaluation, figure: str) -> Wins:
     """
     ours, theirs, merit = first.by_sequence, second.by_sequence, MEASURES[figure].merit
     gaps = np.array(
-        [merit(ours[name][figure]) - merit(theirs[name][figure]) for name in ours if name in theirs]
+        [merit(ours[name].get(figure)) - merit(theirs[name].get(figure)) for name in ours if name in theirs]
     )
     return Wins(int((gaps > 0).sum()), int((gaps == 0).sum()), int((gaps < 0).sum()))
 

@@ -12,6 +12,7 @@ import numpy as np
 from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import Run
 from keepsight.evaluation.scores import PROTOCOLS, Rules, resets
+from keepsight.evaluation.scores.masks import WithMasks
 from keepsight.evaluation.scores.speed import speed
 from keepsight.evaluation.scores.statistics import Curves, Figures, Pair, Statistics, total
 from keepsight.evaluation.sequence import Dataset
@@ -51,10 +52,17 @@ class Evaluation:
     def __getitem__(self, figure: str) -> Any:
         return self.figures[figure]
 
+    @cached_property
+    def scores_masks(self) -> bool:
+        """Whether the figures include J and F. A run with resets has none, as it was helped."""
+        outlined = any(sequence.masks and run.masks for sequence, run in self._pairs)
+        return outlined and self.dataset.protocol != "resets"
+
     @property
     def rules(self) -> Rules:
         """How the data set's protocol is scored."""
-        return PROTOCOLS[self.dataset.protocol]
+        rules = PROTOCOLS[self.dataset.protocol]
+        return WithMasks(rules) if self.scores_masks else rules
 
     @cached_property
     def statistics(self) -> dict[str, Statistics]:

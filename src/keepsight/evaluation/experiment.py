@@ -169,11 +169,12 @@ def score(
     """
     dataset = narrowed(dataset, sequences, protocol, recovery_from)
     files = ResultFolder(resolve(folder), dataset)
-    if dataset.sequences and not any(files.find(sequence.name) for sequence in dataset):
+    if dataset.sequences and not any(files.has(sequence) for sequence in dataset):
         example = dataset.sequences[0].name
         raise ValueError(
             f"{folder} holds no results for {dataset.name}; expected {example}.txt, "
             f"{example}/{example}_001.txt, or that under VOT's baseline/ or longterm/"
+            + (f", or masks in {dataset.sequences[0].video}/" if dataset.layout == "davis" else "")
         )
     runs, left_out = {}, dict(dataset.broken)
     for sequence in dataset:
@@ -181,6 +182,11 @@ def score(
             runs[sequence.name] = [_checked(run, sequence, dataset) for run in files.read(sequence)]
         except (ValueError, OSError) as error:
             left_out[sequence.name] = str(error)
+    if any(run.masks for each in runs.values() for run in each):
+        for sequence in dataset:
+            if sequence.masks and not all(run.masks for run in runs.get(sequence.name, ())):
+                left_out[sequence.name] = f"the results for {sequence.name} have no masks, but others do"
+                del runs[sequence.name]
     return Evaluation(name or tracker_name(files.folder), dataset, runs, left_out, files.folder)
 
 

@@ -58,6 +58,15 @@ ACCURACY = {
     "targets_right": Measure("Targets right", "Share of targets with such an overlap on their last frame."),
     "id_switches": Measure("ID switches", "How often a target passed to another id.", LOWER, 2, True),
 }
+MASKS = {
+    "j_and_f": Measure("J&F", "The mean of J and F."),
+    "j": Measure("J", "Region similarity: the masks' mean overlap. Targets weigh equally."),
+    "j_recall": Measure("J recall", "Share of frames with a region similarity above 0.5."),
+    "j_decay": Measure("J decay", "Its mean in the first quarter of the frames, less the last's.", LOWER),
+    "f": Measure("F", "Boundary accuracy: how much of each outline lies close to the other."),
+    "f_recall": Measure("F recall", "Share of frames with a boundary accuracy above 0.5."),
+    "f_decay": Measure("F decay", "Its mean in the first quarter of the frames, less the last's.", LOWER),
+}
 SPEED = {
     "fps": Measure("fps", "Frames a second: updates over their total time.", HIGHER, 1),
     "cpu_fps": Measure("CPU fps", "Frames for each second of processor time.", HIGHER, 1),
@@ -67,7 +76,8 @@ SPEED = {
     "init_ms_median": Measure("init ms", "Milliseconds that the median start takes.", LOWER, 2),
     "timing": Measure("Timing", "How the times were taken.", NEITHER),
 }
-MEASURES = ACCURACY | SPEED
+MEASURES = ACCURACY | MASKS | SPEED
+MASK_HEADLINES = "j", "f"
 _HEADLINES = {
     "one-pass": ("auc", "precision"),
     "resets": ("eao", "accuracy", "failures"),

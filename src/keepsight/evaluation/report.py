@@ -10,7 +10,7 @@ from pathlib import Path
 
 from keepsight.evaluation import tables
 from keepsight.evaluation.evaluation import Evaluation
-from keepsight.evaluation.measures import ACCURACY, SPEED, Measure
+from keepsight.evaluation.measures import ACCURACY, MASKS, SPEED, Measure
 from keepsight.evaluation.scores.long_term import GRACE
 from keepsight.evaluation.sequence import Dataset
 from keepsight.extras import require
@@ -54,6 +54,7 @@ _PROTOCOLS = {
 }
 _READING = "Overlap is the area that two regions share over the area that they cover (intersection over "
 _READING += "union). The best value is in bold. A tracker that lacks some of the sequences is not ranked."
+_MASKS = "As in DAVIS, the first and the last frame are left out. Trackers start from a box, not a mask."
 _INTERVALS = "The first tracker minus each other, with a 95% bootstrap interval over the sequences that both "
 _INTERVALS += "have. Where an interval holds zero, these sequences do not tell the two apart."
 
@@ -123,6 +124,8 @@ def _page(evaluations: list[Evaluation], images: str) -> str:
 {problems and f'<div class="problems">{problems}</div>'}
 {_section("Accuracy", tables.accuracy_table(evaluations), notes=notes)}
 {_glossary(ACCURACY, evaluations)}
+{_section("Masks", tables.mask_table(evaluations), notes=[_MASKS])}
+{_glossary(MASKS, evaluations)}
 {_section("Differences", tables.difference_table(evaluations), notes=[_INTERVALS])}
 {_section("Speed", tables.speed_table(evaluations), notes=tables.timing_notes(evaluations))}
 {_glossary(SPEED, [each for each in evaluations if "timing" in each.figures])}

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from keepsight.evaluation.mask_files import EVERYTHING, MaskImages, masks_text, read_masks
 from keepsight.evaluation.regions import Floats
 from keepsight.evaluation.run import REUSED, Run
 from keepsight.evaluation.running import Repetition
 from keepsight.evaluation.sequence import Dataset, Sequence
 from keepsight.files import OutputFolder, write_text
-from keepsight.formats.benchmark import read_regions, read_rows, regions_text, values_text
+from keepsight.formats.benchmark import NOWHERE, Region, read_regions, read_rows, regions_text, values_text
+from keepsight.mask import Mask
 from keepsight.tracking.spec import TrackerSpec
 
 _EXPERIMENTS = {"resets": "baseline", "long-term": "longterm", "one-pass": "unsupervised"}  # VOT's names
@@ -33,9 +35,17 @@ class ResultFolder:
 
     def read(self, sequence: Sequence) -> list[Run]:
         """Every repetition that there is."""
-        if not (paths := self.find(sequence.name)):
-            raise ValueError(f"{self._paths(sequence.name)[0]} is missing")
-        return [self._read(path, sequence) for path in paths]
+        if paths := self.find(sequence.name):
+            return [self._read(path, sequence) for path in paths]
+        if images := self._images(sequence):
+            masks = self._read_images(images)
+            regions: list[Region] = [tuple(mask.box) if mask else NOWHERE for mask in masks]
+            return [Run(regions, masks=self._checked(masks, images.paths[0].parent, sequence))]
+        raise ValueError(f"{self._paths(sequence.name)[0]} is missing")
+
+    def has(self, sequence: Sequence) -> bool:
+        """Whether there is anything to `read`."""
+        return bool(self.find(sequence.name) or self._images(sequence))
 
     def find(self, name: str) -> list[Path]:
         """The files of regions that a sequence has, one for each repetition."""
@@ -50,7 +60,7 @@ class ResultFolder:
         return [exact] if exact.is_file() else [self._flat[key] for key in spellings if key in self._flat][:1]
 
     def write(self, name: str, runs: list[Run]) -> None:
-        """Each repetition's regions, and beside them its confidence, flags and times."""
+        """Each repetition's regions, and beside them its confidence, flags, times and masks."""
         for path, run in zip(self._paths(name, len(runs)), runs, strict=True):
             notes = {"confidence": run.confidence, "present": run.reported, "cpu": run.cpu_seconds}
             for kind, values in {**notes, "time": run.seconds}.items():
@@ -58,6 +68,10 @@ class ResultFolder:
                     self._beside(path, kind).unlink(missing_ok=True)
                 else:
                     write_text(self._beside(path, kind), values_text(values))
+            if run.masks is None:
+                self._beside(path, "masks").unlink(missing_ok=True)
+            else:
+                write_text(self._beside(path, "masks"), masks_text(run.masks))
             write_text(path, regions_text(run.regions, self._origin))
 
     def _paths(self, name: str, repetitions: int = 1) -> list[Path]:
@@ -88,7 +102,38 @@ class ResultFolder:
             self._notes(path, kind, sequence) for kind in ("confidence", "present", "cpu")
         )
         reported = None if present is None else present > 0
-        return Run(regions, confidence, reported, self._times(path, sequence), cpu)
+        return Run(
+            regions, confidence, reported, self._times(path, sequence), cpu, masks=self._masks(path, sequence)
+        )
+
+    def _masks(self, path: Path, sequence: Sequence) -> list[Mask | None] | None:
+        if not sequence.masks or not (source := self._beside(path, "masks")).is_file():
+            return None
+        return self._checked(read_masks(source, sequence.frame_size()), source, sequence)
+
+    def _images(self, sequence: Sequence) -> MaskImages | None:
+        """DAVIS's own form of results: an indexed image for each frame, named as the true ones are."""
+        truth = sequence.masks
+        if not isinstance(truth, MaskImages):
+            return None
+        paths = tuple(self.folder / sequence.video / path.name for path in truth.paths)
+        if not any(map(Path.is_file, paths)):
+            return None
+        return MaskImages(paths, truth.target if sequence.scene else EVERYTHING)
+
+    def _read_images(self, images: MaskImages) -> list[Mask | None]:
+        """The first and the last may be missing, since DAVIS does not score them."""
+        ends = images.paths[0], images.paths[-1]
+        return [None if path in ends and not path.exists() else images.read(path) for path in images.paths]
+
+    def _checked(self, masks: list[Mask | None], source: Path, sequence: Sequence) -> list[Mask | None]:
+        if len(masks) != len(sequence):
+            raise ValueError(
+                f"{source} has {len(masks)} masks, but {sequence.name} has {len(sequence)} frames"
+            )
+        if any(mask is not None and mask.frame_size != sequence.frame_size() for mask in masks):
+            raise ValueError("{} has masks that are not {} x {}".format(source, *sequence.frame_size()))
+        return masks
 
     def _notes(self, path: Path, kind: str, sequence: Sequence) -> Floats | None:
         if not (source := self._beside(path, kind)).is_file():
@@ -139,7 +184,9 @@ class Store(ResultFolder):
         try:
             if self._spec.key is not None and self._stamp(sequence).read_text() == digest:
                 paths = self._paths(sequence.name, self._repetitions)
-                return [replace(self._read(path, sequence), timing=REUSED) for path in paths]
+                runs = [replace(self._read(path, sequence), timing=REUSED) for path in paths]
+                lost_masks = sequence.masks and not all(run.masks for run in runs) and self._spec.makes_masks
+                return None if lost_masks else runs
         except (OSError, ValueError):  # not run yet, or damaged since
             pass
         return None

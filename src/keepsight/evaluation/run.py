@@ -7,6 +7,7 @@ import numpy as np
 
 from keepsight.evaluation.regions import Flags, Floats, as_boxes, has_area
 from keepsight.formats.benchmark import START, Region
+from keepsight.mask import Mask
 
 # How the times were taken, from the most trustworthy to the least
 IN_TURN = "in turn"  # one process, and the trackers took turns on the same frames
@@ -27,6 +28,7 @@ class Run:
         seconds: For each frame, the time in `init` or `update`; NaN if it was skipped.
         cpu_seconds: The same in processor time.
         timing: How the times were taken: one of `TIMINGS`.
+        masks: For each frame, the tracker's mask or None. They are kept only where there are true ones.
     """
 
     regions: list[Region] = field(repr=False)
@@ -35,6 +37,7 @@ class Run:
     seconds: Floats | None = None
     cpu_seconds: Floats | None = None
     timing: str = FILES
+    masks: list[Mask | None] | None = field(default=None, repr=False)
 
     @cached_property
     def boxes(self) -> Floats:

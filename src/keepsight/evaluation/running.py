@@ -14,8 +14,10 @@ from keepsight.evaluation.run import IN_TURN, Run
 from keepsight.evaluation.sequence import Frames, Sequence
 from keepsight.formats.benchmark import DECIMALS, FAILURE, NOWHERE, SKIPPED, START, Region
 from keepsight.geometry import Box
+from keepsight.mask import Mask
 from keepsight.trackers.base import Tracker
 from keepsight.trackers.threads import limited_threads
+from keepsight.tracking.calls import makes_masks, mask_of
 from keepsight.tracking.multi import MultiTracker
 
 RESTART_DELAY = 5  # frames from a failure to the next start
@@ -114,18 +116,30 @@ Times = tuple[float, float]  # seconds on the clock, and of the processor
 class _Log:
     """What becomes a `Run`."""
 
-    def __init__(self) -> None:
+    def __init__(self, sequence: Sequence, tracker: Any) -> None:
         self.regions: list[Region] = []
+        self._masks: list[Mask | None] = []
+        self._mask_size = next(iter(sequence.masks)).frame_size if sequence.masks else None
+        self._expects_masks = makes_masks(tracker)
         self._notes: list[tuple[float, bool, float, float]] = []
 
-    def add(self, region: Region, confidence: float, present: bool, times: Times) -> None:
+    def add(
+        self, region: Region, confidence: float, present: bool, times: Times, mask: Mask | None = None
+    ) -> None:
+        mask = mask if present and self._mask_size else None
+        if mask and mask.frame_size != self._mask_size:
+            raise ValueError(
+                f"a mask's frame size is {mask.frame_size}, but the truth's is {self._mask_size}"
+            )
         self.regions.append(region)
+        self._masks.append(mask)
         self._notes.append((confidence, present, *times))
 
     def run(self) -> Run:
         confidence, present, seconds, cpu_seconds = np.array(self._notes, np.float64).T
         confident = None if np.isnan(confidence).all() else confidence
-        return Run(self.regions, confident, present > 0, seconds, cpu_seconds, IN_TURN)
+        masks = self._masks if self._mask_size and (self._expects_masks or any(self._masks)) else None
+        return Run(self.regions, confident, present > 0, seconds, cpu_seconds, IN_TURN, masks)
 
 
 class _Driver:
@@ -138,7 +152,7 @@ class _Driver:
         self._protocol = protocol
         self._size = sequence.frame_size() if protocol == "resets" else None
         self._next_start: int | None = 0
-        self._log = _Log()
+        self._log = _Log(sequence, tracker)
 
     def step(self, frame: Any) -> None:
         index = len(self._log.regions)
@@ -148,9 +162,8 @@ class _Driver:
             box = self._start_box(index)
             _, times = _timed(self._tracker.init, _copy_for(self._tracker, frame), box)
             self._next_start = None
-            self._log.add(
-                START if self._protocol in ("resets", "long-term") else tuple(box), math.nan, True, times
-            )
+            region = START if self._protocol in ("resets", "long-term") else tuple(box)
+            self._log.add(region, math.nan, True, times, mask_of(self._tracker))
         else:
             self._log.add(SKIPPED, math.nan, False, (math.nan, math.nan))
 
@@ -162,7 +175,7 @@ class _Driver:
         region, confidence, present = _understood(answer)
         if self._size and self._visible[index] and overlap(region, self._truth[index], self._size) <= 0:
             region, self._next_start = FAILURE, index + RESTART_DELAY
-        self._log.add(region, confidence, present, times)
+        self._log.add(region, confidence, present, times, mask_of(answer))
 
 
 class _SceneDriver:
@@ -178,13 +191,13 @@ class _SceneDriver:
             )
         self._together = MultiTracker(make) if isinstance(self._sample, Tracker) else None
         self._make, self._repetition = make, repetition
-        self._logs = {sequence: _Log() for sequence in sequences}
+        self._logs = {sequence: _Log(sequence, self._sample) for sequence in sequences}
         self._running: dict[Sequence, Any] = {}  # an id in the MultiTracker, or a tracker
         self._index = 0
 
     def step(self, frame: Any) -> None:
         for sequence, (answer, times) in zip(self._running, self._updates(frame), strict=True):
-            self._logs[sequence].add(*_understood(answer), times)
+            self._logs[sequence].add(*_understood(answer), times, mask_of(answer))
         for sequence, log in self._logs.items():
             if sequence.start == self._index:
                 box = self._repetition.start_box(sequence, 0)

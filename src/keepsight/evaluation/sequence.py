@@ -12,6 +12,7 @@ import numpy as np
 from keepsight.evaluation.regions import Flags, Floats, as_boxes, has_area
 from keepsight.features.picture import Pixels
 from keepsight.formats.benchmark import Region
+from keepsight.mask import Mask
 from keepsight.video import DEFAULT_RATE, Video, open_video
 from keepsight.video.images import ImageFolder
 
@@ -21,6 +22,13 @@ class Frames(Protocol):
 
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Any]: ...
+
+
+class Masks(Protocol):
+    """One target's true masks in order: images that are decoded as they are read, or a list."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Mask]: ...
 
 
 @dataclass(frozen=True)
@@ -94,9 +102,10 @@ class Sequence:
         tags: For each label of single frames, such as VOT's, which frames have it.
         scene: The video that this target shares with others, if it does.
         start: The number of this sequence's first frame in that video, from 0.
+        masks: The target's true `Mask` on each frame, if they are known. An absent target's is empty.
 
     Raises:
-        ValueError: If the first frame has no box, or the frames and the boxes differ in number.
+        ValueError: If the first frame has no box, or the frames, boxes and masks differ in number.
     """
 
     name: str
@@ -107,10 +116,13 @@ class Sequence:
     tags: Mapping[str, Flags] = field(default_factory=dict, repr=False)
     scene: Scene | None = None
     start: int = 0
+    masks: Masks | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.frames is not None and len(self.frames) != len(self):
             raise ValueError(f"{self.name} has {len(self)} boxes for {len(self.frames)} frames")
+        if self.masks is not None and len(self.masks) != len(self):
+            raise ValueError(f"{self.name} has {len(self)} boxes for {len(self.masks)} masks")
         if not self.visible[:1].any():
             raise ValueError(f"{self.name} has no box for its first frame")
 

@@ -24,7 +24,7 @@ _HARNESS = (
     "tracking/calls.py",
 )
 _BASELINES = "evaluation/baselines.py", "evaluation/nanotrack.py"
-_TRACKING = "features/**/*.py", "trackers/**/*.py", "result.py", "assignment.py"
+_TRACKING = "features/**/*.py", "trackers/**/*.py", "result.py", "mask*.py", "assignment.py"
 
 
 def tracker_spec(

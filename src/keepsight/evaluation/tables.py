@@ -4,9 +4,17 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from keepsight.evaluation.compare import comparable, coverage, difference, wins
+from keepsight.evaluation.compare import Difference, comparable, coverage, difference, wins
 from keepsight.evaluation.evaluation import Evaluation, for_json
-from keepsight.evaluation.measures import ACCURACY, MEASURES, SPEED, headlines, sequence_headlines
+from keepsight.evaluation.measures import (
+    ACCURACY,
+    MASK_HEADLINES,
+    MASKS,
+    MEASURES,
+    SPEED,
+    headlines,
+    sequence_headlines,
+)
 from keepsight.evaluation.run import FILES, IN_TURN, PARALLEL, REUSED
 from keepsight.evaluation.scores.speed import DISTURBED
 
@@ -40,11 +48,23 @@ class Table(NamedTuple):
 
 def accuracy_table(evaluations: list[Evaluation]) -> Table:
     """A row for each tracker, with all of the protocol's figures."""
-    keys = [key for key in ACCURACY if any(key in each.figures for each in evaluations)]
+    return _figure_table(ACCURACY, evaluations)
+
+
+def mask_table(evaluations: list[Evaluation]) -> Table:
+    """A row for each tracker whose masks were scored, with J and F."""
+    table = _figure_table(MASKS, evaluations)
+    return Table(
+        table.header, [row for row, e in zip(table.rows, evaluations, strict=True) if e.scores_masks]
+    )
+
+
+def _figure_table(measures: Iterable[str], evaluations: list[Evaluation]) -> Table:
+    keys = [key for key in measures if any(key in each.figures for each in evaluations)]
     ranked = comparable(evaluations)
     columns = [_marked(key, [each.figures.get(key) for each in evaluations], ranked) for key in keys]
     rows = zip([each.name for each in evaluations], coverage(evaluations), *columns, strict=True)
-    return Table(["Tracker", "Sequences", *(ACCURACY[key].title for key in keys)], list(map(list, rows)))
+    return Table(["Tracker", "Sequences", *(MEASURES[key].title for key in keys)], list(map(list, rows)))
 
 
 def speed_table(evaluations: list[Evaluation]) -> Table:
@@ -68,10 +88,11 @@ def difference_table(evaluations: list[Evaluation]) -> Table:
     """The first tracker minus each other, with intervals, and on how many sequences it wins."""
     first, *others = evaluations
     keys, contested = headlines(first.dataset), sequence_headlines(first.dataset)[0]
+    keys += _mask_headlines(others) if first.scores_masks else ()
     rows = []
     for other in others:
         if gaps := difference(first, other):
-            cells = ["{} ({} to {})".format(*(MEASURES[k].text(x, "+") for x in gaps[k][:3])) for k in keys]
+            cells = [_gap_text(key, gaps[key]) if key in gaps else "-" for key in keys]
             record = "{} / {} / {}".format(*wins(first, other, contested))
             rows.append([f"{first.name} - {other.name}", str(gaps[keys[0]].sequences), *cells, record])
     titles = [*(MEASURES[key].title for key in keys), f"{MEASURES[contested].title}: won / tied / lost"]
@@ -91,7 +112,9 @@ def summaries(evaluations: list[Evaluation], details: bool = False) -> list[dict
     for summary, other in zip(found[1:], evaluations[1:], strict=True) if details else ():
         gaps = difference(first, other)
         summary["lead_of_first"] = for_json({key: gap._asdict() for key, gap in gaps.items()})
-        contested = sequence_headlines(first.dataset)
+        contested = sequence_headlines(first.dataset) + (
+            _mask_headlines([other]) if first.scores_masks else ()
+        )
         summary["wins_of_first"] = {key: wins(first, other, key)._asdict() for key in contested}
     return found
 
@@ -127,7 +150,7 @@ def _breakdowns(
     ]
     rivals = [place for place in range(1, len(names)) if ranked[0] and ranked[place]]
     tables = []
-    for key in sequence_headlines(evaluations[0].dataset):
+    for key in sequence_headlines(evaluations[0].dataset) + _mask_headlines(evaluations):
         measure, rows = MEASURES[key], []
         for name, size in sizes.items():
             values = [part.get(name, {}).get(key, math.nan) for part in parts]
@@ -136,6 +159,14 @@ def _breakdowns(
         header = [f"{measure.title} by {kind}", unit, *names, *(f"{names[0]} - {names[p]}" for p in rivals)]
         tables.append(Table(header, rows))
     return tables
+
+
+def _mask_headlines(evaluations: list[Evaluation]) -> tuple[str, ...]:
+    return MASK_HEADLINES if any(each.scores_masks for each in evaluations) else ()
+
+
+def _gap_text(key: str, gap: Difference) -> str:
+    return "{} ({} to {})".format(*(MEASURES[key].text(value, "+") for value in gap[:3]))
 
 
 def _marked(key: str, values: Sequence[Any], ranked: Iterable[bool]) -> list[str]:

@@ -1,24 +1,21 @@
 """DAVIS 2016 and 2017: `Annotations/480p/NAME/` has a mask for each image in `JPEGImages/480p/NAME/`.
 
 A target's box is the bounds of its mask. Masks of 0 and 255 mark one target. Indexed masks number their
-targets from 1, and keep 255 for pixels that belong to none.
+targets from 1, and keep 255 for pixels that belong to none, which count as background.
 """
 
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from PIL import Image
-
 from keepsight.evaluation.layouts import common
-from keepsight.evaluation.sequence import Dataset, Sequence
+from keepsight.evaluation.mask_files import EVERYTHING, MaskImages, Target, read_labels
+from keepsight.evaluation.sequence import Dataset, FileFrames, Scene, Sequence
 from keepsight.formats.benchmark import NOWHERE, Region
-from keepsight.video.image_files import opened_image
 
 EXPECTED = "Annotations/480p/NAME/ beside JPEGImages/ (DAVIS)"
 RESOLUTIONS = "480p", "1080p", "Full-Resolution"
 VOID = 255
-Target = frozenset[int]  # the mask values that belong to it
 
 
 def read(root: Path, subset: str | None) -> Dataset | None:
@@ -63,9 +60,17 @@ def _readers(masks: Path, images: Path, merged: bool) -> common.Readers:
 
     def sequence(name: str, target: Target) -> Sequence:
         truth, paths = truths()[target], common.images_in(images)
+        files = tuple(_mask_files(masks))
         if len(truth) == 1:  # the test splits give the first mask only
             truth = truth + [NOWHERE] * (len(paths) - 1)
-        return common.from_images(name, truth, paths, size=_mask(_mask_files(masks)[0]).size)
+        return common.from_images(
+            name,
+            truth,
+            paths,
+            size=read_labels(files[0]).size,
+            masks=MaskImages(files, target) if len(files) > 1 else None,
+            scene=Scene(masks.name, FileFrames(tuple(paths)) or None) if len(targets) > 1 else None,
+        )
 
     names = {masks.name if len(targets) == 1 else f"{masks.name}-{min(each)}": each for each in targets}
     return {name: partial(sequence, name, target) for name, target in names.items()}
@@ -76,18 +81,22 @@ def _refuse(error: ValueError) -> Sequence:
 
 
 def _targets(masks: Path, merged: bool) -> list[Target]:
-    first = _mask(_mask_files(masks)[0])
+    first = read_labels(_mask_files(masks)[0])
     values = [value for value, count in enumerate(first.histogram()) if count and value]
     numbers = [value for value in values if value != VOID]
     if not numbers or (first.mode == "L" and VOID in values):
-        return [frozenset(range(1, 256))]
+        return [EVERYTHING]
     return [frozenset(numbers)] if merged else [frozenset([number]) for number in numbers]
 
 
 def _truths(masks: Path, targets: list[Target]) -> dict[Target, list[Region]]:
     truths: dict[Target, list[Region]] = {target: [] for target in targets}
     tables = {target: [value in target for value in range(256)] for target in targets}
-    for mask in map(_mask, _mask_files(masks)):
+    size = None
+    for path in _mask_files(masks):
+        mask = read_labels(path)
+        if mask.size != (size := size or mask.size):
+            raise ValueError("{} is {} x {}, but the first mask is {} x {}".format(path, *mask.size, *size))
         for target, table in tables.items():
             left, top, right, bottom = mask.point(table).getbbox() or NOWHERE
             truths[target].append((float(left), float(top), float(right - left), float(bottom - top)))
@@ -98,9 +107,3 @@ def _mask_files(folder: Path) -> list[Path]:
     if not (paths := common.images_in(folder)):
         raise ValueError(f"{folder} holds no masks; expected a PNG for each frame")
     return paths
-
-
-def _mask(path: Path) -> Image.Image:
-    """With one value a pixel: a palette's index, or else a grey level."""
-    with opened_image(path) as image:
-        return image.convert("P" if image.mode == "P" else "L")
