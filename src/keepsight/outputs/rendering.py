@@ -24,9 +24,9 @@ from keepsight.tracking.review import doubtful_spans
 from keepsight.video import AnySource
 from keepsight.video.canvas import Canvas
 from keepsight.video.prefetch import prefetched
-from keepsight.video.source import Video, VideoFrame, log
+from keepsight.video.source import Source, Video, VideoFrame, log
 from keepsight.video.tracked import TrackedFrame
-from keepsight.video.writer import DEFAULT_CRF, VideoWriter
+from keepsight.video.writer import DEFAULT_CRF, VideoEncoder, video_output
 
 PADDING = 0.25
 EDIT_CRF = 17.0  # an edited video stands in for its source, so it gets more bits than an overlay
@@ -108,10 +108,9 @@ def render(
     _check_options(style, shape, padding, aspect, stabilize, zoom, crf)
     if crf is None:
         crf = EDIT_CRF if style or aspect or stabilize else DEFAULT_CRF
-    inputs = [results] if isinstance(results, str | os.PathLike) else []
-    names = [*inputs, *([video] if isinstance(video, str | os.PathLike) else [])]
-    VideoWriter(path, overwrite=overwrite, inputs=names).check()  # before an iterator is used up
-    with open_track(results, video, fps=fps) as (track, source):
+    inputs = [name for name in (results, video) if isinstance(name, str | os.PathLike)]
+    output = video_output(path, overwrite, [*inputs, *(video.inputs if isinstance(video, Source) else ())])
+    with output, open_track(results, video, fps=fps) as (track, source):
         chosen = _chosen(track, ids)
         frames = range(len(source)) if style else track.frames
         effect: _Effect = _Overlay()
@@ -119,11 +118,8 @@ def render(
             effect = _redaction(track, chosen, source, style, padding, shape == "mask")
         elif aspect or stabilize:
             effect = _moving_window(track, chosen, source, aspect, zoom)
-        writer = VideoWriter(
-            path, source.rate, sound_from=source, overwrite=overwrite, inputs=inputs, crf=crf
-        )
         edited = prefetched(_edited(source, frames, _rows(track, chosen), effect))
-        with writer as encoder, closing(edited):
+        with closing(VideoEncoder(output.draft, source.rate, source, crf)) as encoder, closing(edited):
             for done, (canvas, time) in enumerate(edited, 1):
                 encoder.write(canvas, time)
                 if progress:

@@ -118,6 +118,13 @@ class VideoEncoder:
             sound.copy_until(ends)
 
 
+def video_output(path: AnyPath, overwrite: bool, inputs: Iterable[AnyPath]) -> OutputFile:
+    """The file for a `VideoEncoder`, not yet claimed. Raises a ValueError if its suffix is not a video's."""
+    if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
+        raise ValueError(f"a video cannot be named {path}; end it with {', '.join(VIDEO_SUFFIXES)}")
+    return OutputFile(path, overwrite, inputs)
+
+
 class VideoWriter:
     """A context manager that gives a `VideoEncoder`. The video appears at `path` only once it is whole.
 
@@ -126,36 +133,21 @@ class VideoWriter:
         rate: Frames a second.
         sound_from: A source whose sound to carry over. It is never replaced.
         overwrite: Whether a file that exists may be replaced.
-        inputs: Other files that are never replaced.
-        crf: As for `VideoEncoder`.
 
     Raises:
         ValueError: `path` has another suffix, or writing there would lose something.
     """
 
     def __init__(
-        self,
-        path: AnyPath,
-        rate: float = 30.0,
-        *,
-        sound_from: Source | None = None,
-        overwrite: bool = False,
-        inputs: Iterable[AnyPath] = (),
-        crf: float = DEFAULT_CRF,
+        self, path: AnyPath, rate: float = 30.0, *, sound_from: Source | None = None, overwrite: bool = False
     ) -> None:
-        if Path(path).suffix.lower() not in VIDEO_SUFFIXES:
-            raise ValueError(f"a video cannot be named {path}; end it with {', '.join(VIDEO_SUFFIXES)}")
-        self._output = OutputFile(path, overwrite, [*inputs, *(sound_from.inputs if sound_from else ())])
-        self._settings = rate, sound_from, crf
+        self._output = video_output(path, overwrite, () if sound_from is None else sound_from.inputs)
+        self._rate, self._source = rate, sound_from
         self._resources = ExitStack()
-
-    def check(self) -> None:
-        """Raise now what entering would raise."""
-        self._output.check()
 
     def __enter__(self) -> VideoEncoder:
         draft = self._resources.enter_context(self._output).draft
-        return self._resources.enter_context(closing(VideoEncoder(draft, *self._settings)))
+        return self._resources.enter_context(closing(VideoEncoder(draft, self._rate, self._source)))
 
     def __exit__(self, *exception: Any) -> None:
         self._resources.__exit__(*exception)
