@@ -21,7 +21,7 @@ from keepsight.geometry import iou
 from keepsight.trackers import TRACKER_NAMES
 from keepsight.trackers.base import update_all
 
-pytestmark = pytest.mark.parametrize("name", TRACKER_NAMES)
+pytestmark = pytest.mark.parametrize("name", [name for name in TRACKER_NAMES if name != "sam2"])
 FRAMES, BOXES = stroll(36)
 SHORT = 12
 

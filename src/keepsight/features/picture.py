@@ -24,6 +24,10 @@ class Picture(ABC):
     def crop(self, region: Box, size: tuple[int, int]) -> Pixels:
         """`region` as (height, width, 3) RGB, for `size` = (width, height); edges are replicated."""
 
+    def rgb(self) -> Pixels:
+        """All of it, as (height, width, 3) RGB."""
+        return self.crop(Box(0, 0, *self.size), self.size)
+
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
         """`region` as (height, width) grey levels of about 0..255, smoothed; for a small `size`."""
         width, height = 2 * size[0], 2 * size[1]
@@ -55,6 +59,9 @@ class ArrayPicture(Picture):
             values = np.nan_to_num((values - black) * (255 / (white - black))).clip(0, 255)
         values += 0.5
         return values.astype(np.uint8)
+
+    def rgb(self) -> Pixels:
+        return self._image[..., self._channels] if self._levels is None else super().rgb()
 
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
         if self._levels is not None:
