@@ -11,9 +11,11 @@ import pytest
 from footage import ColorTracker, blue_box, decoded, number_in, picture, red_box
 from PIL import Image
 from processes import run_process
+from shapes import ShapeTracker
 
 from keepsight.outputs.kinds import FORMATS
 from keepsight.outputs.overlay import ROLE_COLORS
+from keepsight.tracking import spec
 
 BOX = "10,30,20,16"
 
@@ -53,9 +55,11 @@ def test_its_own_output_serves_as_keyframes_and_doubtful_spans_are_listed(comman
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_each_format_is_what_the_library_exports(command, clip, name):
+def test_each_format_is_what_the_library_exports(command, clip, name, monkeypatch):
     import keepsight
 
+    if FORMATS[name].needs_masks:
+        monkeypatch.setattr(spec, "create", lambda name, **options: ShapeTracker(masks=True))
     assert command("track", clip, "--box", BOX, "--end", 14, "--format", name, "-o", "command/out")[0] == 0
     keepsight.export(keepsight.track(clip, BOX, end=14), clip, "library/out", name)
     ours, theirs = (contents(Path(folder)) for folder in ("command", "library"))

@@ -26,7 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--label", action="append", default=[], help="a name for all the boxes, or one for each"
     )
     parser.add_argument("--at", metavar="FRAME", help=f"where the boxes are (default: the start): {MOMENT}")
-    parser.add_argument("--keyframes", type=Path, metavar="FILE", help="a CSV of boxes on any frames")
+    parser.add_argument(
+        "--keyframes",
+        type=Path,
+        metavar="FILE",
+        help="boxes on any frames: CSV, CVAT, MOTChallenge or Label Studio",
+    )
     parser.add_argument("--start", metavar="FRAME", help="the first frame to track, or its time")
     parser.add_argument("--end", metavar="FRAME", help="the last frame to track, or its time")
     parser.add_argument("-o", "--output", metavar="FILE", help="where results go (default: standard output)")

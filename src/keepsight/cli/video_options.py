@@ -49,13 +49,19 @@ def add_rate_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_tracking_options(parser: argparse.ArgumentParser) -> None:
-    """Declare what `track` and `batch` both take: the format, smoothing and the tracker."""
+def add_format_option(parser: argparse.ArgumentParser) -> None:
+    """Declare `--format`."""
     parser.add_argument(
         "--format",
         metavar="NAME",
-        help="csv (the default), jsonl, mot, cvat, cvat-mot, label-studio, yolo, coco, otb, got10k or vot",
+        help="csv (the default), jsonl, mot, cvat, cvat-mot, label-studio, yolo, coco, otb, got10k or vot; "
+        "with masks, also yolo-seg, yolo-obb, coco-seg, cvat-polygon or davis",
     )
+
+
+def add_tracking_options(parser: argparse.ArgumentParser) -> None:
+    """Declare what `track` and `batch` both take: the format, smoothing and the tracker."""
+    add_format_option(parser)
     parser.add_argument(
         "--smooth",
         type=int,

@@ -26,7 +26,7 @@ def read_rows(path: Path, keep_empty: bool = False) -> list[tuple[float, ...]]:
     text = unicodedata.normalize("NFKC", _content(path).decode("utf-8-sig", "replace"))
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            if (row := _numbers(line)) or keep_empty:
+            if (row := numbers_in(line)) or keep_empty:
                 rows.append(row)
         except ValueError:
             raise ValueError(
@@ -86,8 +86,8 @@ def _binary_regions(path: Path) -> list[Region]:
     return regions
 
 
-def _numbers(line: str) -> tuple[float, ...]:
-    """Where something else separates the numbers, a comma is a decimal comma."""
+def numbers_in(line: str) -> tuple[float, ...]:
+    """The numbers on a line. Where something else separates them, a comma is a decimal comma."""
     line = line.replace('"', "")
     if "," not in line or not has_other_separators(line):
         return tuple(map(float, line.replace(",", " ").replace(";", " ").split()))

@@ -1,11 +1,22 @@
-"""CVAT for video 1.1."""
+"""Writing CVAT for video 1.1."""
 
 from collections.abc import Iterator
 from html import escape
 
-from keepsight.formats.by_target import Tracks, with_continuity
-from keepsight.formats.text import UNLABELLED, class_names, in_cvat_pixels, in_stored_pixels
+from keepsight.formats.by_target import Shape, Tracks, with_continuity
+from keepsight.formats.outlines import one_polygon
+from keepsight.formats.text import (
+    UNLABELLED,
+    class_names,
+    in_cvat_pixels,
+    in_stored_pixels,
+    points_in_cvat_pixels,
+)
 from keepsight.geometry import Box
+from keepsight.mask import Mask
+from keepsight.video.source import Source
+
+TOLERANCE = 0.75  # pixels that an outline may move, so that a slope is one edge and not a staircase
 
 
 def cvat_document(tracks: Tracks) -> Iterator[str]:
@@ -24,17 +35,28 @@ def cvat_document(tracks: Tracks) -> Iterator[str]:
     )
     for target, label in sorted(tracks.labels.items()):
         yield f'  <track id="{target}" label="{escape(label or UNLABELLED)}" source="semi-auto">\n'
-        for frame, box, continues in with_continuity(tracks.boxes(target)):
-            stored = in_cvat_pixels(box, tracks.source)
-            yield _box(frame, stored, outside=False)
+        for frame, shape, continues in with_continuity(tracks.shapes(target)):
+            place = _polygon(shape, tracks.source) if tracks.keeps_masks else _box(shape.box, tracks.source)
+            yield _element(frame, *place, outside=False)
             if not continues and frame + 1 < count:
-                yield _box(frame + 1, stored, outside=True)
+                yield _element(frame + 1, *place, outside=True)
         yield "  </track>\n"
     yield "</annotations>\n"
 
 
-def _box(frame: int, box: Box, outside: bool) -> str:
-    corners = 'xtl="{:.2f}" ytl="{:.2f}" xbr="{:.2f}" ybr="{:.2f}"'.format(*box.corners)
-    return (
-        f'    <box frame="{frame}" keyframe="1" outside="{outside:d}" occluded="0" {corners} z_order="0"/>\n'
+def _box(box: Box, source: Source) -> tuple[str, str]:
+    return "box", 'xtl="{:.2f}" ytl="{:.2f}" xbr="{:.2f}" ybr="{:.2f}"'.format(
+        *in_cvat_pixels(box, source).corners
     )
+
+
+def _polygon(shape: Shape, source: Source) -> tuple[str, str]:
+    """A track has one shape on each frame, and they are all of one type."""
+    mask = shape.mask or Mask.from_box(shape.box, source.size)
+    points = points_in_cvat_pixels(one_polygon(mask.simplified(TOLERANCE)), source)
+    return "polygon", 'points="{}"'.format(";".join(f"{x:.2f},{y:.2f}" for x, y in points.tolist()))
+
+
+def _element(frame: int, tag: str, place: str, outside: bool) -> str:
+    flags = f'keyframe="1" outside="{outside:d}" occluded="0"'
+    return f'    <{tag} frame="{frame}" {flags} {place} z_order="0"/>\n'

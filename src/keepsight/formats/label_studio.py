@@ -1,14 +1,13 @@
-"""A task for Label Studio's "Video Object Tracking" template."""
+"""Writing a task for Label Studio's "Video Object Tracking" template."""
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from math import ceil
 from pathlib import PurePath
 
-from keepsight.formats.by_target import Tracks, with_continuity
+from keepsight.formats.by_target import Shape, Tracks, with_continuity
 from keepsight.formats.text import UNLABELLED
-from keepsight.geometry import Box
 from keepsight.video import open_video
 from keepsight.video.source import Source, Video
 
@@ -17,10 +16,7 @@ SEEK_AHEAD = 0.002  # seconds past a frame's time at which Label Studio's player
 
 def label_studio_document(tracks: Tracks) -> Iterator[str]:
     """Frames count from 1, boxes are in percent, and the last box before a gap is not `enabled`."""
-    with ExitStack() as stack:
-        played = tracks.source
-        if played.path and getattr(played, "own_rate", played.rate) != played.rate:
-            played = stack.enter_context(open_video(played.path))  # a browser keeps the file's own times
+    with as_played(tracks.source) as played:
         count = _first_step(played, tracks.frame_count())
         sides = played.size * 2
         data = json.dumps({"video": PurePath(played.name).name, "fps": played.rate})
@@ -35,8 +31,10 @@ def label_studio_document(tracks: Tracks) -> Iterator[str]:
             duration = round(count / played.rate, 6)
             value = {"labels": [label or UNLABELLED], "framesCount": count, "duration": duration}
             yield f'{"," if place else ""}\n{{{_members(region)}, "value": {{{_members(value)}, "sequence": ['
-            for row, (step, box, continues) in enumerate(with_continuity(_steps(tracks, target, played))):
-                x, y, width, height = (round(100 * v / side, 4) for v, side in zip(box, sides, strict=True))
+            for row, (step, shape, continues) in enumerate(with_continuity(_steps(tracks, target, played))):
+                x, y, width, height = (
+                    round(100 * v / side, 4) for v, side in zip(shape.box, sides, strict=True)
+                )
                 point = {"frame": step + 1, "time": round(step / played.rate, 6), "enabled": continues}
                 point |= {"rotation": 0, "x": x, "y": y, "width": width, "height": height}
                 yield f"{',' if row else ''}\n{json.dumps(point)}"
@@ -44,10 +42,19 @@ def label_studio_document(tracks: Tracks) -> Iterator[str]:
         yield "\n]}]}]\n"
 
 
-def _steps(tracks: Tracks, target: int, played: Source) -> Iterator[tuple[int, Box]]:
+def as_played(source: Source) -> AbstractContextManager[Source]:
+    """The source as a browser plays it, which keeps a file's own times."""
+    if source.path and getattr(source, "own_rate", source.rate) != source.rate:
+        return open_video(source.path)
+    return nullcontext(source)
+
+
+def _steps(tracks: Tracks, target: int, played: Source) -> Iterator[tuple[int, Shape]]:
     """Label Studio steps through time at one rate, so a frame may fill several steps, or none."""
-    for frame, box in tracks.boxes(target):
-        yield from ((step, box) for step in range(_first_step(played, frame), _first_step(played, frame + 1)))
+    for frame, shape in tracks.shapes(target):
+        yield from (
+            (step, shape) for step in range(_first_step(played, frame), _first_step(played, frame + 1))
+        )
 
 
 def _first_step(played: Source, frame: int) -> int:

@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from keepsight.formats.benchmark import numbers_in
+from keepsight.formats.inputs import Input
+from keepsight.formats.marks import Mark
+from keepsight.formats.table import LONGEST_LINE
 from keepsight.formats.text import (
     DECIMALS,
     UNLABELLED,
     Write,
+    box_from_cvat_pixels,
     class_names,
     in_cvat_pixels,
     in_stored_pixels,
@@ -16,11 +21,14 @@ from keepsight.formats.text import (
     open_text,
     visible_part,
 )
+from keepsight.formats.values import BadValueError, explained, finite, whole
 from keepsight.geometry import Box
 from keepsight.result import TrackResult
 from keepsight.spool import Spool
 from keepsight.video.source import Source
 from keepsight.video.tracked import TrackedFrame
+
+_FORM = "MOTChallenge's frame, id, x, y, width and height, and a class that labels.txt has if there is one"
 
 
 @contextmanager
@@ -56,6 +64,37 @@ def cvat_mot_writer(path: Path, source: Source) -> Iterator[Write]:
             with archive.open("gt/gt.txt", "w") as rows:
                 for name, start in spool.items("rows"):
                     rows.write(f"{start},1,{classes[name]},1\n".encode())
+
+
+def read_mot(file: Input, source: Source | None) -> Iterator[Mark]:
+    """Either kind of file. CVAT's is the one in a zip file, or a gt.txt beside a labels.txt."""
+    names = file.beside("labels.txt") if file.member or file.path.name == "gt.txt" else None
+    classes = [line.strip() for line in names.lines(LONGEST_LINE) if line.strip()] if names else []
+    is_cvat = bool(names or file.member)
+    first_id = 0 if any(row[1:2] == (0,) for _, row in _rows(file)) else 1  # some trackers count from 0
+    for place, row in _rows(file):
+        with explained(f"{file} line {place}", _FORM):
+            frame, target, x, y, width, height, *rest = map(finite, row)
+            if frame < 1:
+                raise BadValueError(f"the frame is {frame:g}, but MOTChallenge counts frames from 1")
+            if rest[:1] == [0] or not min(width, height) > 0:  # a row to be ignored
+                continue
+            box = Box(x - (not is_cvat), y - (not is_cvat), width, height)
+            yield Mark(
+                None if target < 0 else whole(target) - first_id,
+                dict(enumerate(classes, 1))[whole(rest[1])] if classes else "",
+                whole(frame) - 1,
+                box_from_cvat_pixels(box, source, mirrors=is_cvat),
+                confidence=rest[0] if rest and 0 < rest[0] < 1 else 1.0,
+            )
+
+
+def _rows(file: Input) -> Iterator[tuple[int, tuple[float, ...]]]:
+    for place, line in enumerate(file.lines(LONGEST_LINE), 1):
+        with explained(f"{file} line {place}", _FORM):
+            row = numbers_in(line)
+        if row:
+            yield place, row
 
 
 def _start(result: TrackResult, box: Box) -> str:

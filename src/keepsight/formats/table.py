@@ -2,7 +2,6 @@
 
 import csv
 import re
-import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,17 +9,20 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from keepsight.formats.inputs import Input
 from keepsight.formats.numbers import UnclearNumberError, decimal_marks, is_unclear, parse_number, plain
 from keepsight.geometry import Box
 
 LARGEST_TABLE = 50 * 10**6  # bytes
 LONGEST_LINE = 100_000  # characters
+LONGEST_TRACK_LINE = 10**7  # with a mask
 TITLE_ROWS = 50  # the header is looked for this far down
 BOX_COLUMNS = ("x", "y", "width", "height")
 NOTE_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 _ALIASES = {"w": "width", "h": "height"}
 _TARGET_ID = re.compile(r"(track|tracker|target|object|obj)[ _-]?id")
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_CLEAR_NUMBER = re.compile(r"-?(0\.\d+|\d+(\.\d\d?|\.\d{4,})?)", re.ASCII)
 _FORMULA = r"'*[-=+@]"  # a spreadsheet would run a cell that begins so
 
 
@@ -47,15 +49,16 @@ class Table:
         ValueError: It has no such header, or, while its rows are read, it is unclear where a cell ends.
     """
 
-    def __init__(self, path: Path, required: Collection[str], text_columns: Collection[str] = ()) -> None:
-        self.path, self.text_columns = path, (*text_columns, *NOTE_COLUMNS)
-        content = _content(path)
-        if len(content) > LARGEST_TABLE:
+    def __init__(
+        self, path: Path | Input, required: Collection[str], text_columns: Collection[str] = ()
+    ) -> None:
+        self._input = path if isinstance(path, Input) else Input(path)
+        self.path, self.text_columns = self._input.path, (*text_columns, *NOTE_COLUMNS)
+        self._longest = LONGEST_LINE
+        if "confidence" in self._input.head.lower():  # a track, which is as long as its video
+            self._longest = LONGEST_TRACK_LINE
+        elif self._input.size > LARGEST_TABLE:
             raise ValueError(f"{path} is over the limit of {LARGEST_TABLE // 10**6} MB; split it")
-        try:
-            self._text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise ValueError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
         header, self.delimiter, self.columns = self._find_header(required)
         self._header_line = header.line
         self._check_quotes(header)
@@ -74,7 +77,7 @@ class Table:
             if line <= self._header_line:
                 continue
             self._check_quotes(record)
-            if any(cells) and list(map(_column_name, cells[:2])) != self.columns[:2]:
+            if any(cells) and (cells[0].isdigit() or list(map(_column_name, cells[:2])) != self.columns[:2]):
                 row = Row(self, line, dict(zip(self.columns, cells, strict=False)), "".join(lines))
                 if any(cells[named:]):
                     raise row.refusal(
@@ -106,13 +109,11 @@ class Table:
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
-            for found in re.finditer(r"[^\r\n]*(?:\r*\n|\r|$)", self._text):
-                if len(found[0]) > LONGEST_LINE:
-                    raise ValueError(
-                        f"{self.path} has a line of over {LONGEST_LINE:,} characters; expected CSV"
-                    )
-                taken.append(found[0])
-                yield found[0]
+            for text in self._input.lines(self._longest):
+                if len(text) > csv.field_size_limit():
+                    csv.field_size_limit(len(text))
+                taken.append(text)
+                yield text
 
         line = 1
         try:
@@ -188,7 +189,7 @@ class Row:
     def flag(self, column: str) -> bool:
         """An empty cell, or no such column, counts as 1."""
         cell = self.cells.get(column) or "1"
-        value = _FLAGS.get(re.sub(r"[.,]0+$", "", plain(cell).lower()))
+        value = _FLAGS.get(cell if cell in _FLAGS else re.sub(r"[.,]0+$", "", plain(cell).lower()))
         if value is None:
             raise self.refusal(f"{column} is {cell[:40]!r}; expected 0 or 1")
         return value
@@ -200,7 +201,9 @@ class Row:
         return box
 
     def _number(self, column: str) -> float | None:
-        text = plain(self.cells.get(column, ""))
+        if _CLEAR_NUMBER.fullmatch(text := self.cells.get(column, "")):
+            return float(text)
+        text = plain(text)
         try:
             return parse_number(text, self.table.decimal_mark if is_unclear(text) else None)
         except UnclearNumberError as error:
@@ -223,15 +226,6 @@ class Row:
                 f"{cell} could be the {following[0]}, or the end of a box that has a decimal comma; "
                 f"write decimals with a point, or put quotes around the {following[0]}"
             )
-
-
-def _content(path: Path) -> bytes:
-    if str(path) != "-":
-        with path.open("rb") as file:
-            return file.read(LARGEST_TABLE + 1)
-    if sys.stdin is None or sys.stdin.isatty():
-        raise ValueError("'-' means standard input, and nothing is piped to it; name a CSV file")
-    return sys.stdin.buffer.read(LARGEST_TABLE + 1)
 
 
 def _column_name(cell: str) -> str:

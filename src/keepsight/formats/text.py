@@ -1,12 +1,15 @@
-"""What the writers of text formats share."""
+"""What the text formats share."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
+
 from keepsight.files import natural_key
 from keepsight.geometry import Box
+from keepsight.mask_contours import Points
 from keepsight.result import TrackResult
 from keepsight.video.source import Source
 from keepsight.video.tracked import TrackedFrame
@@ -77,3 +80,24 @@ def in_cvat_pixels(box: Box, source: Source) -> Box:
     x = max(source.size[0] - x - width, 0.0) if flip_x else x
     y = max(source.size[1] - y - height, 0.0) if flip_y else y
     return in_stored_pixels(Box(x, y, width, height), source)
+
+
+def points_in_cvat_pixels(points: Points, source: Source) -> Points:
+    """`in_cvat_pixels` for (N, 2) points."""
+    return np.where(source.mirrored, source.size - points, points) / source.stretch
+
+
+def box_from_cvat_pixels(box: Box, source: Source | None, mirrors: bool = True) -> Box:
+    """The reverse of `in_cvat_pixels`; or without `mirrors`, of `in_stored_pixels`."""
+    if source is None:
+        return box
+    x, y, width, height = (value * stretch for value, stretch in zip(box, source.stretch * 2, strict=True))
+    x = source.size[0] - x - width if mirrors and source.mirrored[0] else x
+    y = source.size[1] - y - height if mirrors and source.mirrored[1] else y
+    return Box(x, y, width, height)
+
+
+def points_from_cvat_pixels(points: Points, source: Source) -> Points:
+    """The reverse of `points_in_cvat_pixels`."""
+    shown = points * source.stretch
+    return np.where(source.mirrored, source.size - shown, shown)

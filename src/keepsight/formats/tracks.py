@@ -4,20 +4,30 @@ import heapq
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from math import isclose
+from dataclasses import replace
+from itertools import groupby, pairwise, permutations
+from math import isclose, isnan
 from os import PathLike
 
-from keepsight.files import AnyPath, expand
+from keepsight.files import AnyPath
+from keepsight.formats.cvat_reader import read_cvat
+from keepsight.formats.inputs import Input
+from keepsight.formats.label_studio_reader import read_label_studio
+from keepsight.formats.marks import Mark, as_keyframes, filled_in, identified
+from keepsight.formats.mot import read_mot
 from keepsight.formats.native import read_csv, read_jsonl
 from keepsight.result import TrackResult
 from keepsight.spool import Spool
+from keepsight.tracking.keyframes import checked_label
 from keepsight.video import AnySource, open_video
-from keepsight.video.source import Video
+from keepsight.video.source import Source, Video
+from keepsight.video.tracked import TrackedFrame
 
 AnyTrack = AnyPath | Iterable[TrackResult]
 TIME_TOLERANCE = 0.25  # of a frame, and never under ROUNDING
 ROUNDING = 0.0051  # seconds that a spreadsheet loses by keeping two decimals
 MOST_OUTSIDE = 0.2  # the share of boxes that may lie wholly outside the picture, as a target leaves it
+LAST_FRAME = 10**7  # of another tool's file that is read without its video, since its gaps are filled
 
 
 class Track:
@@ -26,41 +36,41 @@ class Track:
     Args:
         results: In any order.
         name: What messages call the track.
+        saved: Whether they come from a file. Then their times must be the video's, and no row may repeat.
 
     Attributes:
         frames: The range from its first frame to its last.
-        labels: Each target's label, by id.
+        labels: Each target's label, by id. A file need give it on only one row.
         frame_size: The width and height of its masks' frames, or None if it has no masks.
 
     Raises:
         ValueError: There are no results, or a target has two on one frame.
     """
 
-    def __init__(self, results: Iterable[TrackResult], name: str = "the track") -> None:
-        self.name = name
+    def __init__(
+        self, results: Iterable[TrackResult], name: str = "the track", *, saved: bool = False
+    ) -> None:
+        self.name, self.saved = name, saved
+        self.frames = range(0)
         self.labels: dict[int, str] = {}
         self.frame_size: tuple[int, int] | None = None
         self._spool = Spool[TrackResult]()
         weakref.finalize(self, self._spool.close)
         self._runs = self._length = 0  # a run is a stretch of results that came in order
-        previous = None
+        self._latest = 0, 0
         for result in results:
-            self._runs += previous is None or _place(result) <= previous
-            self._spool.append(self._runs, result)
-            self._length += 1
-            self.labels[result.id] = self.labels.get(result.id) or result.label
-            if mask := getattr(result, "mask", None):
-                self.frame_size = mask.frame_size
-            first, last = (self.frames[0], self.frames[-1]) if previous else (result.frame, result.frame)
-            self.frames: range = range(min(first, result.frame), max(last, result.frame) + 1)
-            previous = _place(result)
+            self._add(result)
         if not self._length:
-            raise ValueError(f"{name} has no results")
-        if self._runs > 1:
-            self._check_repeats()
+            advice = "" if saved else "; an iterator can be read only once, so keep a list"
+            raise ValueError(f"{name} has no results{advice}")
+        for before, place in pairwise(map(_place, self) if saved and self._runs > 1 else ()):
+            if place == before:
+                raise ValueError(f"{name} has two rows for id {place[1]} on frame {place[0]}; keep one")
 
     def __iter__(self) -> Iterator[TrackResult]:
-        yield from heapq.merge(*map(self._spool.items, range(1, self._runs + 1)), key=_place)
+        for result in heapq.merge(*map(self._spool.items, range(1, self._runs + 1)), key=_place):
+            label = result.label or (self.labels[result.id] if self.saved else "")
+            yield result if label == result.label else replace(result, label=label)
 
     def __len__(self) -> int:
         return self._length
@@ -70,21 +80,34 @@ class Track:
         """Whether any result has a mask."""
         return self.frame_size is not None
 
-    def _check_repeats(self) -> None:
-        previous = None
-        for place in map(_place, self):
-            if place == previous:
-                raise ValueError(f"{self.name} has two rows for id {place[1]} on frame {place[0]}; keep one")
-            previous = place
+    def by_frame(self) -> Iterator[TrackedFrame]:
+        """Each frame that has results."""
+        for index, group in groupby(self, lambda result: result.frame):
+            results = list(group)
+            yield TrackedFrame(index, results[0].time, results)
+
+    def _add(self, result: TrackResult) -> None:
+        self._runs += not self._length or _place(result) <= self._latest
+        self._spool.append(self._runs, result)
+        self._length, self._latest = self._length + 1, _place(result)
+        known = self.frames or [result.frame]
+        self.frames = range(min(known[0], result.frame), max(known[-1], result.frame) + 1)
+        self.labels[result.id] = self.labels.get(result.id) or result.label
+        if result.mask:
+            if self.frame_size not in (None, result.mask.frame_size):
+                raise ValueError(f"{self.name} has masks for frames of two sizes; expected one video's")
+            self.frame_size = result.mask.frame_size
 
 
 def read_track(path: AnyPath, video: AnySource | None = None, *, fps: float | None = None) -> Track:
-    """Read a saved track.
+    """Read a saved track, with its masks.
 
     Args:
-        path: A CSV or JSON Lines file that keepsight wrote.
+        path: A CSV or JSON Lines file that keepsight wrote, or an export from CVAT, MOTChallenge or Label
+            Studio. The content tells which. "-" is standard input.
         video: The video that was tracked. If it is given, the track is checked against it.
-        fps: The frame rate that was given to `track`, if any was.
+        fps: The frame rate that was given to `track`, if any was. A file without times needs this or `video`,
+            and Label Studio's needs `video`.
 
     Returns:
         The results, in frame order.
@@ -94,7 +117,7 @@ def read_track(path: AnyPath, video: AnySource | None = None, *, fps: float | No
         OSError: The file cannot be opened.
     """
     if video is None:
-        return _read(path)
+        return as_track(path, fps=fps)
     with open_track(path, video, fps=fps) as (track, _):
         return track
 
@@ -115,42 +138,100 @@ def open_track(
             return result if result is video else stack.enter_context(result)
 
         source = opened(fps)
-        if isinstance(track, str | PathLike):
-            read, any_rate = _read(track), not hasattr(source, "own_rate")
-        else:
-            read, any_rate = track if isinstance(track, Track) else Track(track), True
-        if fps is None and any_rate and source is not video and (rate := _other_rate(read, source)):
+        track = as_track(track, source)
+        any_rate = not (track.saved and hasattr(source, "own_rate"))
+        if fps is None and any_rate and (rate := _other_rate(track, source)):
             source = opened(rate)
-        check_track(read, source)
-        yield read, source
+        check_track(track, source)
+        yield track, source
+
+
+def as_track(track: AnyTrack, video: Video | None = None, fps: float | None = None) -> Track:
+    """A file or results as a `Track`. Another tool's file takes its times from `video` or `fps`."""
+    if fps is not None and not 0 < fps <= 1e6:
+        raise ValueError(f"fps is {fps}; expected a number above 0, up to a million")
+    if isinstance(track, str | PathLike):
+        return _read(track, video, fps)
+    return track if isinstance(track, Track) else Track(track)
 
 
 def check_track(track: Track, video: Video) -> None:
     """Raises a ValueError that says what does not fit, unless the track can be of this video."""
     if reason := _misfit(track, video):
-        raise ValueError(f"{track.name} does not belong to {video.name}: {reason}")
+        raise _refusal(track.name, video, reason)
 
 
-def _read(path: AnyPath) -> Track:
-    file = expand(path)
-    read = read_jsonl if file.suffix.lower() in (".jsonl", ".ndjson") else read_csv
-    return Track(read(file), str(path))
+def given_results(file: Input, source: Source | None) -> Iterable[TrackResult]:
+    """The keyframes in a file that is not CSV."""
+    if file.format == "jsonl":
+        return (result for result in read_jsonl(file) if result.keyframe)
+    return as_keyframes(_marks(file, source, keyframes=True))
+
+
+def _read(path: AnyPath, video: Video | None, fps: float | None) -> Track:
+    file = Input(path).unpacked()
+
+    def time_of(frame: int) -> float:
+        if video:
+            _check_frame(frame, video, file)
+            return video.time_of(frame)
+        if fps is None:
+            raise ValueError(f"{file} has no times; give its video too, or its frame rate with --fps")
+        return frame / fps
+
+    if file.format in ("csv", "jsonl"):
+        results = (read_csv if file.format == "csv" else read_jsonl)(file)
+    else:
+        results = filled_in(_marks(file, video, keyframes=False), time_of)
+    timed = (replace(each, time=time_of(each.frame)) if isnan(each.time) else each for each in results)
+    return Track(timed, str(path), saved=True)
+
+
+def _marks(file: Input, source: Source | None, keyframes: bool) -> Iterator[Mark]:
+    if file.format == "cvat":
+        marks = read_cvat(file, source, keyframes)
+    elif file.format == "label-studio":
+        marks = read_label_studio(file, source)
+    else:  # which does not say what was drawn: every row is a keyframe, and no row of a track is one
+        marks = (mark._replace(given=keyframes) for mark in read_mot(file, source))
+    for mark in identified(marks, str(file), strict=keyframes):
+        try:
+            checked_label(mark.label)
+        except ValueError as error:
+            raise ValueError(f"{file}: {error}") from None
+        if isinstance(source, Video):
+            _check_frame(mark.frame, source, file)
+        elif mark.frame > LAST_FRAME:
+            raise ValueError(f"{file} has a frame {mark.frame}; the limit is {LAST_FRAME}")
+        yield mark
 
 
 def _place(result: TrackResult) -> tuple[int, int]:
     return result.frame, result.id
 
 
+def _refusal(name: object, video: Video, reason: str) -> ValueError:
+    return ValueError(f"{name} does not belong to {video.name}: {reason}")
+
+
+def _has_frame(frame: int, video: Video) -> bool:
+    return 0 <= frame < video.count(frame + 1)
+
+
+def _check_frame(frame: int, video: Video, name: object) -> None:
+    if not _has_frame(frame, video):
+        raise _refusal(name, video, f"the video has no frame {frame}; its frames are 0 to {len(video) - 1}")
+
+
 def _misfit(track: Track, video: Video) -> str | None:
     size = "{} x {}".format(*video.size)
     for frame in track.frames[0], track.frames[-1]:
-        if frame < 0 or video.count(frame + 1) <= frame:
-            return f"the video has no frame {frame}; its frames are 0 to {len(video) - 1}"
-    if track.frame_size not in (None, video.size):
+        _check_frame(frame, video, track.name)
+    if track.frame_size and track.frame_size != video.size:
         return "its masks are for frames of {} x {}, and the video is {}".format(*track.frame_size, size)
     believed, outside, example = 0, 0, None
     for result in track:
-        if not _on_time(result, video):
+        if track.saved and not isnan(result.time) and not _is_on_time(result, video):
             return (
                 f"it has frame {result.frame} at {result.time:.3f} s, and the video at "
                 f"{video.time_of(result.frame):.3f} s; if it was tracked with --fps, give the same --fps here"
@@ -166,16 +247,18 @@ def _misfit(track: Track, video: Video) -> str | None:
     return None
 
 
-def _on_time(result: TrackResult, video: Video) -> bool:
+def _is_on_time(result: TrackResult, video: Video) -> bool:
     tolerance = max(TIME_TOLERANCE / video.rate, ROUNDING)
     return isclose(result.time, video.time_of(result.frame), abs_tol=tolerance)
 
 
 def _other_rate(track: Track, video: Video) -> float | None:
-    """The steady rate at which the track was timed, if its times are not the video's own."""
-    if track.frames[0] < 0 or video.count(track.frames.stop) < track.frames.stop:
+    """The frame rate at which the track was timed, if its times are not the video's own, even rounded."""
+    later = (result for result in track if result.frame > 0)
+    result = max(later, key=_place, default=None) if track.saved else next(later, None)  # a file rounds times
+    if result is None or not result.time > 0 or not _has_frame(result.frame, video):
         return None
-    if all(_on_time(result, video) for result in track):
+    pairs = permutations((result.time, video.time_of(result.frame)))
+    if any(abs(a - round(b, digits)) < 1e-6 for a, b in pairs for digits in (3, 4, 5, 9)):
         return None
-    last = max(track, key=_place)
-    return (float(f"{last.frame / last.time:.12g}") or None) if last.time > 0 else None
+    return float(f"{result.frame / result.time:.{7 if track.saved else 12}g}") or None

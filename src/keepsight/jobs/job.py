@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 from keepsight.files import Output
 from keepsight.jobs.plan import Plan, Request
 from keepsight.jobs.progress import Progress
+from keepsight.outputs.kinds import FORMATS
 from keepsight.outputs.writing import Destination, Outputs, Written
+from keepsight.tracking.calls import makes_masks
 from keepsight.tracking.review import Doubt, Review
 from keepsight.tracking.spec import TrackerSpec
 from keepsight.video import DEFAULT_TIMEOUT, open_source
+from keepsight.video.source import log
 from keepsight.video.tracked import TrackedFrame
 
 
@@ -69,17 +72,21 @@ def run_job(
         ValueError: The job is wrong, or an output cannot be written without losing something.
     """
     began = time.perf_counter()
-    job.tracker()  # bad options are refused, and slow imports done, before a camera starts
+    masks = makes_masks(job.tracker())  # bad options and slow imports come before a camera starts
     with ExitStack() as stack:
         source = stack.enter_context(open_source(job.video, fps=job.fps, timeout=job.timeout))
         inputs = ["/dev/stdin" if name == "-" else name for name in (job.video, *job.request.inputs)]
-        outputs = Outputs(job.destinations, source, overwrite, inputs, keep_unfinished=keep_unfinished)
+        outputs = Outputs(
+            job.destinations, source, overwrite, inputs, keep_unfinished=keep_unfinished, masks=masks
+        )
         summary.written = stack.enter_context(outputs).written
         plan = Plan.make(source, job.request)
         summary.targets = len({keyframe.id for keyframe in plan.keyframes})
         for kind, _ in job.destinations:
-            if kind.one_target and summary.targets > 1:
-                raise ValueError(f"the {kind.title} holds one target, not {summary.targets}; choose another")
+            kind.check("the track", masks, summary.targets)
+        if masks and not any(kind.keeps_masks or kind.suffixes for kind, _ in job.destinations):
+            keeping = ", ".join(name for name, kind in FORMATS.items() if kind.keeps_masks)
+            log.warning(f"this format has only the boxes; the masks are kept by {keeping}")
         bar = stack.enter_context(closing(Progress(plan.schedule, progress)))
 
         def count(frame: TrackedFrame) -> None:

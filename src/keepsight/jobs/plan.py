@@ -68,7 +68,9 @@ class Plan:
         if place < first or (stop is not None and place >= stop):
             raise ValueError(f"the box is on frame {place}, which is not between the start and the end")
         given = (
-            read_keyframes(keyframes) if isinstance(keyframes, str | os.PathLike) else list(keyframes or ())
+            read_keyframes(keyframes, source)
+            if isinstance(keyframes, str | os.PathLike)
+            else list(keyframes or ())
         )
         free_id = 1 + max((keyframe.id for keyframe in given), default=-1)
         for number, box in enumerate(boxes):

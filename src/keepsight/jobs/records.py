@@ -86,8 +86,8 @@ class Record:
     def _mark(self, place: Path) -> list[int] | None:
         """A folder is known by its index, which is the last of its files to arrive."""
         try:
-            found = (place / self._kind.files[0] if self._kind.files else place).stat()
-        except OSError:
+            found = (min(place.glob(self._kind.files[0])) if self._kind.files else place).stat()
+        except (OSError, ValueError):
             return None
         return [found.st_size, found.st_mtime_ns]
 

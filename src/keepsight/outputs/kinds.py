@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +17,9 @@ from keepsight.formats.label_studio import label_studio_document
 from keepsight.formats.mot import cvat_mot_writer, mot_writer
 from keepsight.formats.native import csv_writer, jsonl_writer
 from keepsight.formats.text import Write
-from keepsight.outputs.datasets import COCO_FILES, YOLO_FILES, coco_writer, yolo_writer
+from keepsight.outputs import layouts
+from keepsight.outputs.datasets import dataset_writer
+from keepsight.outputs.davis import DAVIS_FILES, davis_writer
 from keepsight.video import VIDEO_SUFFIXES
 from keepsight.video.source import Source
 
@@ -38,6 +40,22 @@ class Format:
     files: tuple[str, ...] = ()  # patterns for what a folder holds, its index first
     suffixes: tuple[str, ...] = ()  # the only ones allowed, if the suffix chooses the encoding
     needs: tuple[str, str] | None = None  # a module, and the extra that installs it
+    mask_writer: Writer | None = None  # takes the place of `writer` for a track with masks
+    needs_masks: bool = False
+    needs_video: bool = True  # a track alone is not enough to write it
+    layout: layouts.Layout | None = None  # of a data set
+
+    @property
+    def keeps_masks(self) -> bool:
+        """Whether a track's masks go into it."""
+        return self.needs_masks or self.mask_writer is not None or self.layout is layouts.COCO
+
+    def check(self, track: str, masks: bool, targets: int = 1) -> None:
+        """Raises a ValueError if it cannot be made from a track with or without masks, of so many targets."""
+        if self.needs_masks and not masks:
+            raise ValueError(f"the format {self.title} needs masks, and {track} has none; track with --masks")
+        if self.one_target and targets > 1:
+            raise ValueError(f"the {self.title} holds one target, not {targets}; choose another")
 
     def output(self, path: AnyPath, overwrite: bool = False, inputs: Iterable[AnyPath] = ()) -> Output:
         """The file or folder to write, not yet claimed. Refuses now what would fail after the tracking."""
@@ -59,18 +77,46 @@ def _drawn(name: str, path: Path, source: Source) -> AbstractContextManager[Writ
 
 
 def _benchmark(title: str, **options: Any) -> Format:
-    return Format(title, ".txt", partial(benchmark_writer, **options), streams=True, one_target=True)
+    return Format(
+        title, ".txt", partial(benchmark_writer, **options), streams=True, one_target=True, needs_video=False
+    )
+
+
+def _native(title: str, suffix: str, writer: Callable[..., AbstractContextManager[Write]]) -> Format:
+    return Format(
+        title, suffix, writer, streams=True, mask_writer=partial(writer, masks=True), needs_video=False
+    )
+
+
+def _dataset(title: str, layout: layouts.Layout, files: tuple[str, ...]) -> Format:
+    return Format(
+        f"{title}, with frames",
+        "",
+        partial(dataset_writer, layout),
+        pictures=True,
+        text=False,
+        files=files,
+        needs_masks=layout.needs_masks,
+        layout=layout,
+    )
 
 
 FORMATS = {
-    "csv": Format("CSV", ".csv", csv_writer, streams=True),
-    "jsonl": Format("JSON Lines", ".jsonl", jsonl_writer, streams=True),
-    "mot": Format("MOTChallenge", ".txt", mot_writer, streams=True),
+    "csv": _native("CSV", ".csv", csv_writer),
+    "jsonl": _native("JSON Lines", ".jsonl", jsonl_writer),
+    "mot": Format("MOTChallenge", ".txt", mot_writer, streams=True, needs_video=False),
     "cvat": Format("CVAT for video 1.1", ".xml", partial(by_target_writer, cvat_document)),
+    "cvat-polygon": Format(
+        "CVAT polygons", ".xml", partial(by_target_writer, cvat_document, masks=True), needs_masks=True
+    ),
     "cvat-mot": Format("MOT 1.1 for CVAT", ".zip", cvat_mot_writer, text=False),
     "label-studio": Format("Label Studio", ".json", partial(by_target_writer, label_studio_document)),
-    "yolo": Format("YOLO, with frames", "", yolo_writer, pictures=True, text=False, files=YOLO_FILES),
-    "coco": Format("COCO, with frames", "", coco_writer, pictures=True, text=False, files=COCO_FILES),
+    "yolo": _dataset("YOLO", layouts.YOLO, layouts.YOLO_FILES),
+    "yolo-seg": _dataset("YOLO segmentation", layouts.YOLO_SEGMENTATION, layouts.YOLO_FILES),
+    "yolo-obb": _dataset("YOLO oriented boxes", layouts.YOLO_ORIENTED, layouts.YOLO_FILES),
+    "coco": _dataset("COCO", layouts.COCO, layouts.COCO_FILES),
+    "coco-seg": _dataset("COCO segmentation", layouts.COCO_SEGMENTATION, layouts.COCO_FILES),
+    "davis": Format("DAVIS", "", davis_writer, text=False, files=DAVIS_FILES, needs_masks=True),
     "otb": _benchmark("OTB result", origin=1),
     "got10k": _benchmark("GOT-10k result"),
     "vot": _benchmark("VOT result", marks_start=True),
@@ -79,7 +125,11 @@ OVERLAY = Format("overlay", ".mp4", partial(_drawn, "overlay"), pictures=True, s
 PLOT = Format(
     "plot", ".png", partial(_drawn, "plot"), suffixes=(".png", ".svg", ".pdf"), needs=("matplotlib", "plot")
 )
-_IMPLIED = {".jsonl": "jsonl", ".ndjson": "jsonl", ".xml": "cvat"}
+_IMPLIED = {
+    ".jsonl": FORMATS["jsonl"],
+    ".ndjson": FORMATS["jsonl"],
+    ".xml": replace(FORMATS["cvat"], mask_writer=FORMATS["cvat-polygon"].writer),
+}
 _NOT_CSV = (".json", ".zip", ".xlsx", *VIDEO_SUFFIXES)
 
 
@@ -91,7 +141,7 @@ def choose_format(name: str | None, path: AnyPath | None = None) -> Format:
             f"the name {path} does not say which format to write; "
             f"add --format, with one of {', '.join(FORMATS)}"
         )
-    chosen = FORMATS.get((name or _IMPLIED.get(suffix, "csv")).lower())
+    chosen = FORMATS.get(name.lower()) if name else _IMPLIED.get(suffix, FORMATS["csv"])
     if chosen is None:
         raise ValueError(f"unknown format {name!r}; expected one of {', '.join(FORMATS)}")
     if path is None and not chosen.text:

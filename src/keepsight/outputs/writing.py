@@ -28,6 +28,7 @@ class Written:
     frames: int = 0
     left_out: int = 0  # frames that a data set leaves out, because a target was lost on them
     places: list[str] = field(default_factory=list)  # the names that hold results
+    validation: int = 0  # frames of a data set, made from saved tracks, that are for validation
 
 
 @dataclass
@@ -52,9 +53,10 @@ class Outputs:
         inputs: Other files that must not be written over.
         keep_unfinished: Whether to keep the frames so far if the run ends early. Formats that stream are then
             written in place; for the others, see `_keep`. Otherwise an output is whole or is not made.
+        masks: Whether the present results will have masks.
 
     Raises:
-        ValueError: A destination cannot be written without losing something.
+        ValueError: A destination cannot be written without losing something, or it needs masks.
     """
 
     def __init__(
@@ -65,9 +67,12 @@ class Outputs:
         inputs: Iterable[AnyPath] = (),
         *,
         keep_unfinished: bool = False,
+        masks: bool = False,
     ) -> None:
+        for kind, _ in destinations:
+            kind.check("the track", masks)
         self.written = Written()
-        self._source, self._keep_unfinished = source, keep_unfinished
+        self._source, self._keep_unfinished, self._masks = source, keep_unfinished, masks
         protected = [*source.inputs, *inputs]
         self._channels = [
             _Channel(kind, None if path is None else kind.output(path, overwrite, protected))
@@ -99,6 +104,7 @@ class Outputs:
         """Write all the frames and finish the drafts. No output is touched before the first frame comes."""
         rest = iter(frames)
         first = next(rest)
+        self._masks |= any(result.mask for result in first.results)
         try:
             for channel in self._channels:
                 self._start(channel)
@@ -122,8 +128,9 @@ class Outputs:
         channel.in_place = output is None or (isinstance(output, OutputFile) and output.is_device)
         if isinstance(output, OutputFile) and channel.format.streams and self._keep_unfinished:
             path, channel.in_place = output.stream(), True
+        writer = (self._masks and channel.format.mask_writer) or channel.format.writer
         try:
-            channel.write = channel.writer.enter_context(channel.format.writer(path, self._source))
+            channel.write = channel.writer.enter_context(writer(path, self._source))
         except OSError as error:
             raise _named(error, channel) from None
 

@@ -41,10 +41,15 @@ def _whole(value: int, name: str) -> int:
     return int(value)
 
 
-def _one_label(known: str, label: str) -> str:
+def checked_label(label: str) -> str:
+    """The label without spaces around it, or a ValueError if some format could not hold it."""
     if not isinstance(label, str) or len(label) > LONGEST_LABEL or any(map(_is_control, label)):
         raise ValueError(f"label {str(label)[:40]!r} is not one line of up to {LONGEST_LABEL} characters")
-    if known and label.strip() not in ("", known):
+    return label.strip()
+
+
+def _one_label(known: str, label: str) -> str:
+    if checked_label(label) not in ("", known) and known:
         raise ValueError(f"it is labelled both {known!r} and {label!r}; give each target its own id")
     return known or label.strip()
 
