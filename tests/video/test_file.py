@@ -5,10 +5,10 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from footage import ColorTracker, decoded, make_video, number_in, picture, red_box
+from footage import ColorTracker, decoded, make_video, number_in, red_box
 
 import keepsight
-from keepsight.video import open_video, source
+from keepsight.video import open_video
 from keepsight.video.source import Reader
 
 OPEN_GOP = {"x264-params": "keyint=12:bframes=3:b-adapt=0:scenecut=0:open-gop=1"}
@@ -217,18 +217,6 @@ def test_a_wrong_count_in_the_header_and_a_data_stream_change_nothing(tmp_path):
     with av.open(str(path)) as container:
         assert container.streams.data
     assert numbers(open_video(path).frames()) == list(range(30))
-
-
-def test_reading_backwards_holds_only_a_run_of_frames(tmp_path, monkeypatch):
-    path = make_video(tmp_path / "one-keyframe.mp4", 50, options={"x264-params": "keyint=1000:scenecut=0"})
-    monkeypatch.setattr(source, "REWIND_BYTES", 10 * picture(0).size // 2)
-    video, runs = open_video(path), []
-    forwards = video.frames
-    monkeypatch.setattr(
-        video, "frames", lambda start, stop: runs.append(stop - start) or forwards(start, stop)
-    )
-    assert numbers(video.frames_backwards(0, 50)) == list(range(49, -1, -1))
-    assert runs == [10] * 5
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from itertools import chain, islice
 
 import av
@@ -15,6 +16,13 @@ Decoded = Generator[tuple[int, av.VideoFrame], None, None]  # with each frame's 
 SEEK_ATTEMPTS = 3
 
 
+@dataclass
+class Goal:
+    """The next frame that a reading wants. Those before it are decoded only if it depends on them."""
+
+    frame: int
+
+
 class Decoder:
     """Each reading has the file open for itself, so that several threads can read at once."""
 
@@ -23,16 +31,16 @@ class Decoder:
         self._idle: list[Input] = []
         self.cursors: set[Cursor] = set()  # those that have the file open
 
-    def frames_from(self, start: int) -> Decoded:
-        """Every frame that can be decoded, from `start` or before it."""
-        wanted = start
-        with closing(self._reaching(start, threads=True)) as decoded:
+    def frames_from(self, goal: Goal) -> Decoded:
+        """Every frame that can be decoded, from `goal` or before it. The goal may move on meanwhile."""
+        wanted = goal.frame
+        with closing(self._reaching(goal, threads=True)) as decoded:
             for number, frame in decoded:
                 wanted = max(wanted, number + 1)
                 yield number, frame
         # Damage in the last few packets makes a decoder with threads drop the good frames that it holds.
         if self._index.count(wanted + 1) > wanted:
-            with closing(self._reaching(wanted, threads=False)) as decoded:
+            with closing(self._reaching(Goal(wanted), threads=False)) as decoded:
                 yield from ((number, frame) for number, frame in decoded if number >= wanted)
 
     def close(self) -> None:
@@ -41,18 +49,18 @@ class Decoder:
             cursor.close()
         self._close_idle()
 
-    def _reaching(self, start: int, threads: bool) -> Decoded:
-        """Begins at or before `start`: from an earlier keyframe if the nearest proves not to be enough."""
-        entry = self._index.entry_before(start)
+    def _reaching(self, goal: Goal, threads: bool) -> Decoded:
+        """Begins at or before `goal`: from an earlier keyframe if the nearest proves not to be enough."""
+        entry = self._index.entry_before(goal.frame)
         while True:
-            with closing(self._decode(entry, start, threads)) as decoded:
+            with closing(self._decode(entry, goal, threads)) as decoded:
                 first = next(decoded, None)
-                if entry is None or (first and first[0] <= start):
+                if entry is None or (first and first[0] <= goal.frame):
                     yield from chain([first] if first else [], decoded)
                     return
             entry = self._index.entry_before(entry.frame - 1)
 
-    def _decode(self, entry: Entry | None, start: int, threads: bool) -> Decoded:
+    def _decode(self, entry: Entry | None, goal: Goal, threads: bool) -> Decoded:
         file, packets = self._open_at(entry, self._take_idle() if threads else None)
         codec = file.stream.codec_context
         if not threads:
@@ -62,7 +70,7 @@ class Decoder:
                 if packet is not None:
                     packet.pts = ordinal  # which the decoder hands on to the packet's frame
                     if codec.name == "h264":  # in HEVC, a "non-reference" frame may still be needed
-                        unseen = self._index.frame_of(ordinal) < start - 1
+                        unseen = self._index.frame_of(ordinal) < goal.frame - 1
                         codec.skip_frame = "NONREF" if unseen else "DEFAULT"
                 for frame in file.decode(packet):
                     if frame.pts is not None and (number := self._index.frame_of(frame.pts)) != NO_FRAME:
@@ -119,14 +127,16 @@ class Cursor:
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
         self._decoded: Decoded | None = None
+        self._goal = Goal(0)
         self._lock = threading.Lock()
         forks.watch(self)
 
     def advance(self, wanted: int) -> tuple[int, av.VideoFrame] | None:
         """The next frame that decodes on the way to frame `wanted`, with its number. None at the end."""
         with self._lock:
+            self._goal.frame = wanted
             if self._decoded is None:
-                self._decoded = self._decoder.frames_from(wanted)
+                self._decoded = self._decoder.frames_from(self._goal)
                 self._decoder.cursors.add(self)
             return next(self._decoded, None)
 

@@ -2,7 +2,8 @@
 
 import sys
 import weakref
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,25 @@ from keepsight.video.color import KNOWN_MATRICES
 from keepsight.video.decoded import DecodedStill, Display, is_yuv_coded
 from keepsight.video.decoder import Cursor, Decoder
 from keepsight.video.index import NO_FRAME, ClockReset, Index
+from keepsight.video.rewind import frames_backwards
 from keepsight.video.source import Frames, Video, VideoFrame, report
+
+
+@dataclass
+class _Reading:
+    """A cursor with the last two frames that it decoded. It can give any frame from `index` on."""
+
+    cursor: Cursor
+    index: int
+    number: int  # of `latest`
+    latest: av.VideoFrame
+    earlier: av.VideoFrame
+
+    def move_to(self, index: int) -> None:
+        self.index = index
+        while self.number < index:
+            self.earlier = self.latest
+            self.number, self.latest = self.cursor.advance(index) or (sys.maxsize, self.latest)
 
 
 class VideoFile(Video):
@@ -45,7 +64,8 @@ class VideoFile(Video):
             number, self._first = first
             self._display = Display.of(self._first, index.pixel_aspect, self.name)
             on_error.pop_all()
-        self._opening = {0: (number, cursor)}  # the first reading from frame 0 carries on with it
+        # The reading that last stopped short of the end. The next may carry on with it.
+        self._paused = [_Reading(cursor, 0, number, self._first, self._first)]
         self.size, self.stretch = self._display.size, self._display.stretch
         self.mirrored = self._display.mirrored
         self.rate, self.expected_count = fps or index.rate, index.expected_count
@@ -74,21 +94,41 @@ class VideoFile(Video):
 
     def frames(self, start: int = 0, stop: int | None = None) -> Frames:
         """A frame that cannot be decoded keeps its number and time, and repeats the picture before it."""
-        number, cursor = self._opening.pop(start, (NO_FRAME, Cursor(self._decoder)))
-        if unused := self._opening.pop(0, None):  # a reading from elsewhere takes over its decoder
-            unused[1].close()
-        with closing(cursor):
-            latest = earlier = self._first
-            for index in count(start) if stop is None else range(start, stop):
-                if self.count(index + 1) <= index:
-                    return
-                while number < index:
-                    earlier = latest
-                    number, latest = cursor.advance(index) or (sys.maxsize, latest)
-                yield self._placed(index, latest if number == index else earlier, damaged=number != index)
+        reading = self._reading_for(start)
+        with ExitStack() as ending:
+            ending.callback(reading.cursor.close)
+            with suppress(GeneratorExit):
+                for index in count(start) if stop is None else range(start, stop):
+                    if self.count(index + 1) <= index:
+                        return
+                    reading.move_to(index)
+                    damaged = reading.number != index
+                    yield self._placed(index, reading.earlier if damaged else reading.latest, damaged)
+            ending.pop_all()
+        self._close_paused()
+        self._paused.append(reading)
+
+    def frames_backwards(self, start: int, stop: int) -> Frames:
+        return frames_backwards(self, start, stop, self._first)
 
     def close(self) -> None:
+        self._close_paused()
         _close(self._decoder, self._index)
+
+    def _reading_for(self, start: int) -> _Reading:
+        """The paused one if it is on the way to `start`. Otherwise a new one takes over its decoder."""
+        entry = self.entry_before(start)
+        with suppress(IndexError):  # a test before the pop would race with other threads
+            reading = self._paused.pop()
+            if entry <= reading.index + 1 and reading.index <= start:
+                return reading
+            reading.cursor.close()
+        return _Reading(Cursor(self._decoder), start, NO_FRAME, self._first, self._first)
+
+    def _close_paused(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._paused.pop().cursor.close()
 
     def _placed(self, index: int, frame: av.VideoFrame, damaged: bool) -> VideoFrame:
         if (damaged or frame.is_corrupt) and index not in self._reported:

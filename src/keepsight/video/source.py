@@ -14,7 +14,6 @@ from keepsight.features.picture import Picture, Pixels
 
 LONGEST_SIDE = 16_384
 MOST_PIXELS = 8192 * 8192
-REWIND_BYTES = 100 * 2**20  # decoded frames held at once when reading backwards
 log = logging.getLogger("keepsight")
 
 
@@ -121,15 +120,9 @@ class Video(Source):
         return index
 
     def frames_backwards(self, start: int, stop: int) -> Frames:
-        """The frames of `frames(start, stop)`, last first, decoded in runs that fit a fixed memory."""
-        capacity = max(8, min(REWIND_BYTES // (self.size[0] * self.size[1] * 3 // 2), 256))
-        stop = self.count(stop)
-        while stop > start:
-            first = max(start, stop - capacity, self.entry_before(stop - 1))
-            run = list(self.frames(first, stop))
-            while run:
-                yield run.pop()
-            stop = first
+        """The frames of `frames(start, stop)`, last first."""
+        for index in reversed(range(start, self.count(stop))):
+            yield from self.frames(index, index + 1)
 
 
 class Reader:
