@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import escape
 
 from keepsight.formats.by_target import Shape, Tracks, with_continuity
-from keepsight.formats.outlines import one_polygon
+from keepsight.formats.outlines import editable, one_polygon
 from keepsight.formats.text import (
     UNLABELLED,
     class_names,
@@ -15,8 +15,6 @@ from keepsight.formats.text import (
 from keepsight.geometry import Box
 from keepsight.mask import Mask
 from keepsight.video.source import Source
-
-TOLERANCE = 0.75  # pixels that an outline may move, so that a slope is one edge and not a staircase
 
 
 def cvat_document(tracks: Tracks) -> Iterator[str]:
@@ -53,7 +51,7 @@ def _box(box: Box, source: Source) -> tuple[str, str]:
 def _polygon(shape: Shape, source: Source) -> tuple[str, str]:
     """A track has one shape on each frame, and they are all of one type."""
     mask = shape.mask or Mask.from_box(shape.box, source.size)
-    points = points_in_cvat_pixels(one_polygon(mask.simplified(TOLERANCE)), source)
+    points = points_in_cvat_pixels(one_polygon(editable(mask)), source)
     return "polygon", 'points="{}"'.format(";".join(f"{x:.2f},{y:.2f}" for x, y in points.tolist()))
 
 

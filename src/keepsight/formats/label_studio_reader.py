@@ -18,7 +18,6 @@ from keepsight.formats.values import BadValueError, explained, finite, whole
 from keepsight.geometry import Box, RotatedBox
 from keepsight.video.source import Source, Video
 
-TIME_ROUNDING = 0.00051  # seconds
 _FORM = "Label Studio's JSON export of a task with video rectangles"
 Json = dict[str, Any]
 
@@ -107,12 +106,12 @@ def _rate(points: list[_Point], value: Json, data: Json, played: Source) -> floa
     counted = finite(value.get("framesCount") or 0) / length if length > 0 else 0
     stated = [step / time for step, time in timed[-1:] if time > 0]
 
+    rounding = 0.0051 if all(time == round(time, 2) for _, time in timed) else 0.00051
+
     def fits(rate: object) -> bool:
         if not isinstance(rate, int | float) or rate <= 0 or (counted and abs(counted - rate) * length > 1.5):
             return False
-        return any(
-            all(abs((n - first) / rate - time) <= TIME_ROUNDING for n, time in timed) for first in (0, 1)
-        )
+        return any(all(abs((n - first) / rate - time) <= rounding for n, time in timed) for first in (0, 1))
 
     fallback = counted if counted and abs(counted - played.rate) * length > 1.5 else played.rate
     return float(next(filter(fits, [played.rate, data.get("fps", 0), *stated]), fallback))

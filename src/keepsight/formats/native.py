@@ -13,6 +13,7 @@ from typing import Any
 
 from keepsight.formats import rle
 from keepsight.formats.inputs import Input
+from keepsight.formats.outlines import editable
 from keepsight.formats.table import BOX_COLUMNS, LONGEST_TRACK_LINE, Row, Table, guarded
 from keepsight.formats.text import DECIMALS, Write, number, open_text, rounded
 from keepsight.formats.values import checked_result, explained, finite, whole
@@ -158,7 +159,7 @@ def _mask_object(mask: Mask) -> dict[str, object]:
         "area": mask.area,
         "box": [int(value) for value in mask.box],
         "rotated_box": [*(round(value, DECIMALS) for value in turned[:4]), turned.angle],
-        "polygons": [polygon.astype(int).ravel().tolist() for polygon in mask.simplified()],
+        "polygons": [polygon.astype(int).ravel().tolist() for polygon in editable(mask)],
     }
 
 

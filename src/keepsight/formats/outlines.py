@@ -7,6 +7,11 @@ from keepsight.mask import Mask
 from keepsight.mask_contours import Points
 
 
+def editable(mask: Mask) -> list[Points]:
+    """Polygons with few corners. They move by up to a pixel, and by less on a small target."""
+    return mask.simplified(min(1.0, mask.area**0.5 / 50))
+
+
 def one_polygon(polygons: list[Points]) -> Points:
     """The pieces as one ring. A cut of no width leads to each from the nearest corner so far, and back."""
     ring = polygons[0]
