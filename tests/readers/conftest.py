@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from footage import RED, ColorTracker, blue_box, make_video, picture, red_box
+from outlined import outlined_results
 
 import keepsight
 from keepsight import Keyframe
+from keepsight.outputs.exports import export_dataset
 
 COUNT, LOST = 20, range(8, 13)
 
@@ -61,3 +63,20 @@ def tracked(request, tmp_path_factory):
     video = make_video(tmp_path_factory.mktemp("readers") / request.param, COUNT, **CLIPS[request.param])
     keyframes = [Keyframe(0, red_box(0), 0, Tracked.label), Keyframe(0, blue_box(0), 1, "blue")]
     return Tracked(video, list(keepsight.track(video, keyframes=keyframes, tracker=ColorTracker)))
+
+
+@pytest.fixture(scope="session")
+def outlined(tmp_path_factory):
+    """Exports the track of outlined.py from two clips, of which the second is for validation."""
+    folder = tmp_path_factory.mktemp("outlined")
+    videos = [make_video(folder / name, COUNT) for name in ("a.mp4", "b.mp4")]
+
+    def export(format, name=None):
+        if name:
+            keepsight.export(outlined_results(), videos[0], folder / name, format, overwrite=True)
+        else:
+            clips = [(outlined_results(), video) for video in videos]
+            export_dataset(clips, folder / format, format, classes=["ring", "bar"], val=["b"], overwrite=True)
+        return folder / (name or format)
+
+    return export

@@ -6,6 +6,8 @@ from html import escape
 import pytest
 from footage import decoded, picture
 
+from keepsight.formats.tracks import read_track
+
 REASON = "needs label-studio-sdk; .ci/readers runs this"
 interface = pytest.importorskip("label_studio_sdk.label_interface", reason=REASON)
 video = pytest.importorskip(
@@ -44,3 +46,20 @@ def test_each_box_is_on_the_picture_that_the_player_shows_then(tracked):
     assert found == {n: tracked.corners_in(picture(f)) for n, f in shown.items() if f in tracked.visible}
     if "variable" not in tracked.video.name:
         assert shown == {n + 1: n for n in range(len(times))}
+
+
+def test_a_few_boxes_are_filled_in_as_label_studio_fills_them(tmp_path):
+    sequence = [
+        {"frame": n, "enabled": n not in (8, 19), "time": n / 30, "rotation": 0}
+        | {"x": n * n / 9, "y": 40 - n, "width": 10 + n, "height": 20}
+        for n in (3, 8, 12, 15, 19)
+    ]
+    value = {"framesCount": 20, "duration": 20 / 30, "labels": ["blue"], "sequence": sequence}
+    result = [{"id": "a", "type": "videorectangle", "value": value}]
+    (tmp_path / "a.json").write_text(json.dumps([{"data": {}, "annotations": [{"result": result}]}]))
+    ours = read_track(tmp_path / "a.json", [picture(n) for n in range(20)])
+    (theirs,) = video.extract_key_frames(result)
+    assert {r.frame + 1: r.box for r in ours if r.present} == {
+        p["frame"]: pytest.approx((p["x"] * 1.6, p["y"] * 0.96, p["width"] * 1.6, p["height"] * 0.96))
+        for p in theirs["value"]["sequence"]
+    }
