@@ -10,7 +10,7 @@ MOMENT = "a frame such as 120, or a time such as 4.5s or 1:04"
 
 def add_video_options(parser: argparse.ArgumentParser, box_help: str) -> None:
     """Declare the video, `--box`, `--fps` and `--timeout`."""
-    parser._negative_number_matcher = re.compile(r"-\.?\d")  # so that -5,10,64,78 is a value, not an option
+    allow_negative_values(parser)
     parser.add_argument(
         "video",
         nargs="?",
@@ -26,6 +26,11 @@ def add_video_options(parser: argparse.ArgumentParser, box_help: str) -> None:
         metavar="SECONDS",
         help="give up on a silent stream (default 10)",
     )
+
+
+def allow_negative_values(parser: argparse.ArgumentParser) -> None:
+    """Take a word such as -5,10,64,78 for a value, and not for an option."""
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
 
 
 def video_and_boxes(arguments: argparse.Namespace) -> tuple[str, list[str]]:

@@ -8,6 +8,7 @@ from math import nan
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.text import Text
@@ -51,13 +52,18 @@ def chart(tracks: Mapping[str, "array[float]"], size: tuple[int, int]) -> Figure
     where.set(title="Path of the centre, from the dot", xlabel="x (px)", ylabel="y (px)", aspect="equal")
     where.set(xlim=(0, size[0]), ylim=(size[1], 0))
     how_sure.set(title="Confidence, shaded where lost", xlabel="time (s)", ylim=(0, 1.02))
-    if 0 < len(tracks) <= LONGEST_LEGEND:
-        for text in where.legend().get_texts():
-            _draw_as_typed(text)
+    add_legend(where, len(tracks))
     return figure
 
 
-def _draw_as_typed(text: Text) -> None:
+def add_legend(axes: Axes, count: int) -> None:
+    """Name the `count` targets, unless they are so many that the names would hide the chart."""
+    if 0 < count <= LONGEST_LEGEND:
+        for text in axes.legend().get_texts():
+            draw_as_typed(text)
+
+
+def draw_as_typed(text: Text) -> None:
     """A label may hold dollar signs, or a script that Matplotlib's own font lacks."""
     runs = font_runs(text.get_text())
     families = list(text.get_fontfamily())
