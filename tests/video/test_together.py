@@ -187,3 +187,14 @@ def test_detections_are_matched_for_the_best_total_and_the_rest_are_reported(spy
     assert len(spy.corrected) == 2
     assert targets.match(FRAMES[0], []) == ({}, [], [0, 1, 2])
     assert keepsight.MultiTracker(spy).match(FRAMES[0], detections) == ({}, [0, 1, 2, 3], [])
+
+
+def test_two_ids_on_one_object_are_doubtful_however_confident_each_is():
+    """Target 1 is boxed on the red object too, and is tracked backwards over target 0's forward track."""
+    keyframes = [Keyframe(0, red_box(0), 0), Keyframe(20, red_box(20), 1), Keyframe(0, blue_box(0), 2)]
+    results = list(
+        keepsight.track(FRAMES, keyframes=[*keyframes, Keyframe(21, None, 1)], tracker=ColorTracker)
+    )
+    assert min(result.confidence for result in results if result.present) > 0.5
+    assert keepsight.doubtful_spans(results) == [(0, 1, 20), (1, 0, 19)]
+    assert keepsight.doubtful_spans(results[: 3 * 8]) == [(0, 1, 7), (1, 0, 7)]

@@ -3,13 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
-from keepsight.geometry import Box
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from keepsight.geometry import Box, iou
 from keepsight.result import NO_BOX, TrackResult
 from keepsight.tracking.merge import DOUBTFUL
 
 JOINING_GAP = 5  # frames; doubtful stretches that are closer are listed as one
+ONE_OBJECT = 0.6  # IoU from which two targets may have settled on the same object
 
 
 class Doubt(NamedTuple):
@@ -25,15 +30,21 @@ class Doubt(NamedTuple):
 
 
 class Review:
-    """Gathers the doubtful spans from results as they pass, each target's in frame order."""
+    """Gathers the doubtful spans from results as they pass, in order of frame."""
 
     def __init__(self) -> None:
         self._found: defaultdict[int, list[Doubt]] = defaultdict(list)
         # For each target between keyframes: the span's first frame, and its latest two results
         self._tracked: dict[int, tuple[int, TrackResult, TrackResult]] = {}
+        self._together: list[TrackResult] = []  # the present results of the latest frame
 
     def add(self, result: TrackResult) -> None:
         """Take a target's next result."""
+        if self._together and self._together[0].frame != result.frame:
+            self._compare_targets()
+            self._together = []
+        if result.present:
+            self._together.append(result)
         first, previous, latest = self._tracked.pop(result.id, (result.frame, result, result))
         if result.keyframe:
             if result.present and latest.present and _jumps(previous.box, latest.box, result.box):
@@ -46,7 +57,15 @@ class Review:
     @property
     def doubts(self) -> list[Doubt]:
         """Those found so far, by target and frame."""
+        self._compare_targets()
         return sorted(doubt for found in self._found.values() for doubt in found)
+
+    def _compare_targets(self) -> None:
+        """Trackers keep off each other's targets only within one sweep, and each may be quite confident."""
+        if len(self._together) > 1:
+            for result in compress(self._together, on_one_object([each.box for each in self._together])):
+                if not result.keyframe:
+                    self._doubt(result.id, result.frame, result.frame)
 
     def _doubt(self, target: int, first: int, last: int) -> None:
         found = self._found[target]
@@ -56,10 +75,10 @@ class Review:
 
 
 def doubtful_spans(results: Iterable[TrackResult]) -> list[Doubt]:
-    """Where a target was lost, its confidence was low, or its track does not fit the keyframes around it.
+    """Where a target was lost or unsure, lay on another target, or does not fit the keyframes around it.
 
     Args:
-        results: From `track`, with each target's in frame order.
+        results: From `track`, in order of frame.
 
     Returns:
         A target's id with a first and a last frame, for each span that a person should check.
@@ -68,6 +87,14 @@ def doubtful_spans(results: Iterable[TrackResult]) -> list[Doubt]:
     for result in results:
         review.add(result)
     return review.doubts
+
+
+def on_one_object(boxes: ArrayLike) -> NDArray[np.bool_]:
+    """Which of (..., targets, 4) boxes lie on another of the same frame. An empty box lies on none."""
+    each = np.asarray(boxes)
+    meets = iou(each[..., :, None, :], each[..., None, :, :]) >= ONE_OBJECT
+    shared: NDArray[np.bool_] = meets.sum(-1) > 1  # each box meets itself
+    return shared
 
 
 def _jumps(previous: Box, latest: Box, keyframe: Box) -> bool:
