@@ -1,8 +1,8 @@
 """Masks: the pixels of a frame that belong to a target."""
 
-import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -68,7 +68,7 @@ class Mask:
         size = _checked_size(patch.shape[::-1] if frame_size is None else frame_size)
         patch = patch[max(-y, 0) : max(size[1] - y, 0), max(-x, 0) : max(size[0] - x, 0)]
         rows, columns = np.divmod(_edges(patch), patch.shape[1] + 1)
-        runs = np.empty((len(rows) // 2, 3), np.min_scalar_type(max(size)))
+        runs = np.empty((len(rows) // 2, 3), _run_type(size))
         runs[:, 0] = rows[::2] + max(y, 0)
         runs[:, 1:] = columns.reshape(-1, 2) + max(x, 0)
         return cls(runs.tobytes(), size)
@@ -145,25 +145,13 @@ class Mask:
     @property
     def centroid(self) -> tuple[float, float]:
         """The x and y of the centre of mass. They are NaN if there are no pixels."""
-        if not self:
-            return math.nan, math.nan
-        rows, starts, stops = self._runs()
-        x, y = np.average([(starts + stops) / 2, rows + 0.5], axis=1, weights=stops - starts)
-        return float(x), float(y)
+        x, y = moments([self])[1:3, 0].tolist()
+        return x, y
 
     @property
     def axis(self) -> Axis:
         """The body's long axis and its spread along and across it, from the second moments."""
-        if not self:
-            return Axis(0.0, 0.0, 0.0)
-        rows, starts, stops = self._runs()
-        lengths, center = stops - starts, self.centroid
-        x, y = (starts + stops) / 2 - center[0], rows + 0.5 - center[1]
-        # A uniform bar of length n has a variance of n² / 12.
-        xx, yy, xy = np.average([x * x + lengths**2 / 12, y * y + 1 / 12, x * y], axis=1, weights=lengths)
-        mean, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-        angle = mask_rotation.within_half_turn(math.degrees(math.atan2(2 * xy, xx - yy)) / 2)
-        return Axis(angle, 4 * math.sqrt(mean + spread), 4 * math.sqrt(mean - spread))
+        return Axis(*moments([self])[3:, 0].tolist())
 
     @property
     def contours(self) -> tuple[Contour, ...]:
@@ -245,8 +233,34 @@ class Mask:
 
     def _runs(self) -> NDArray[np.int64]:
         """(3, runs): each run's row, its first column and the column after its last, in reading order."""
-        packed = np.frombuffer(self._packed, np.min_scalar_type(max(self._frame_size)))
+        packed = np.frombuffer(self._packed, _run_type(self._frame_size))
         return packed.reshape(-1, 3).T.astype(np.int64, order="C")
+
+
+def moments(masks: Sequence[Mask]) -> NDArray[np.float64]:
+    """(6, masks): each one's `area`, `centroid` and `axis`. For many masks this is far quicker than those."""
+    runs = [np.frombuffer(mask._packed, _run_type(mask.frame_size)) for mask in masks]
+    owners = np.repeat(np.arange(len(masks)), [len(each) // 3 for each in runs] or 0)
+    rows, starts, stops = np.concatenate([np.zeros(0), *runs]).reshape(-1, 3).T
+    lengths, x, y = stops - starts, (starts + stops) / 2, rows + 0.5
+    area = np.bincount(owners, lengths, len(masks))
+
+    def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(owners, lengths * values, len(masks)) / np.maximum(area, 1)
+
+    center = np.array([mean(x), mean(y)])
+    x, y = x - center[0, owners], y - center[1, owners]
+    xx, yy, xy = mean(x * x + lengths**2 / 12), mean(y * y + 1 / 12), mean(x * y)  # a bar's is length² / 12
+    middle, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    angle = mask_rotation.within_half_turn(np.degrees(np.arctan2(2 * xy, xx - yy)) / 2)
+    diameters = 4 * np.sqrt([middle + spread, middle - spread])
+    return np.vstack([area, np.where(area > 0, center, np.nan), angle, diameters])
+
+
+@lru_cache(maxsize=16)
+def _run_type(frame_size: tuple[int, int]) -> np.dtype[Any]:
+    """The smallest type that holds a frame's coordinates."""
+    return np.min_scalar_type(max(frame_size))
 
 
 def _edges(pixels: NDArray[np.bool_]) -> NDArray[np.intp]:

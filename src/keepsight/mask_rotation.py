@@ -1,12 +1,14 @@
 """A mask's rotated box. `runs` is (3, runs): rows, starts and stops in reading order. Angles are degrees."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from keepsight.geometry import RotatedBox
 
+Angles = TypeVar("Angles", float, NDArray[np.float64])
 MOST_ROWS = 96  # that choose the next angle; the box is then measured on all of them
 COARSE_TURNS = np.linspace(-45, 45, 31)
 FINE_TURNS = np.linspace(-2, 2, 41)
@@ -63,7 +65,7 @@ def box_at(runs: NDArray[np.int64], angle: float) -> RotatedBox:
     return RotatedBox(x, y, width, height, angle)
 
 
-def within_half_turn(angle: float) -> float:
+def within_half_turn(angle: Angles) -> Angles:
     """The same line's angle, over -90 and up to 90."""
     return 90 - (90 - angle) % 180
 

@@ -8,7 +8,7 @@ from pycocotools import mask as coco
 from shapes import turned_bar
 
 from keepsight.geometry import Box
-from keepsight.mask import Mask
+from keepsight.mask import Mask, moments
 from keepsight.mask_overlaps import without_overlaps
 from keepsight.result import Result
 
@@ -119,6 +119,16 @@ def test_moments_are_opencvs(seed):
     direction = np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
     assert [width, length] == pytest.approx(4 * np.sqrt(np.linalg.eigvalsh(covariance)))
     assert covariance @ direction == pytest.approx(direction * (length / 4) ** 2)
+
+
+def test_many_masks_moments_are_each_ones_own():
+    masks = [
+        Mask.from_array(pixels) for pixels in (scatter(1), np.zeros((3, 3)), np.ones((2, 300)), scatter(2))
+    ]
+    expected = [[mask.area, *mask.centroid, *mask.axis] for mask in masks]
+    np.testing.assert_allclose(moments(masks).T, expected)
+    np.testing.assert_array_equal(expected[1], [0, np.nan, np.nan, 0, 0, 0])
+    assert moments([]).shape == (6, 0)
 
 
 def followed(shapes):
