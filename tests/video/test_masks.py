@@ -2,14 +2,19 @@
 
 import tracemalloc
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import ColorTracker, blue_box, picture, red_box
+from footage import ColorTracker, blue_box, make_video, picture, red_box
+from scenes import disc, frame, ground
 from shapes import ShapeTracker, turned_bar
 
 import keepsight
 from keepsight import Box, Keyframe, Result
+from keepsight.cli.main import main
+from keepsight.evaluation import tracker_spec
+from keepsight.evaluation.scores.masks import region_similarity
 from keepsight.mask import Mask
 from keepsight.tracking.merge import Estimate, merged
 
@@ -61,10 +66,10 @@ def test_a_face_keeps_its_pixels_in_a_body_whichever_way_each_is_tracked(face_fr
             return Mask.from_box(self._box, still.size)
 
     body, face = Box(20, 10, 40, 80), Box(30, 14, 16, 16)
-    frame = np.zeros((96, 160, 3), np.uint8)
-    frame[10:90, 20:60], frame[14:30, 30:46] = (0, 0, 255), (255, 0, 0)
+    image = np.zeros((96, 160, 3), np.uint8)
+    image[10:90, 20:60], image[14:30, 30:46] = (0, 0, 255), (255, 0, 0)
     keyframes = [Keyframe(0, body, 0), Keyframe(face_frame, face, 1)]
-    results = list(keepsight.track([frame] * 6, keyframes=keyframes, masks=True, tracker=Filled))
+    results = list(keepsight.track([image] * 6, keyframes=keyframes, masks=True, tracker=Filled))
     assert [result.mask.area for result in results] == [body.area - face.area, face.area] * 6
 
 
@@ -123,3 +128,51 @@ def test_masks_wait_on_disk(monkeypatch):
         return size
 
     assert peak(70) - peak(10) < 60 * 2000
+
+
+@pytest.fixture(scope="module")
+def discs(tmp_path_factory):
+    """A video of two discs, of which the second passes in front of the first's edge; and their boxes."""
+    boxes = [(Box(100 + n, 80, 50, 50), Box(170 - 4 * n, 115, 44, 44)) for n in range(16)]
+    backdrop, shapes = ground(3), (disc("red"), disc("blue"))
+    path = tmp_path_factory.mktemp("discs") / "discs.mp4"
+    return make_video(
+        path, len(boxes), draw=lambda n: frame(backdrop, *zip(shapes, boxes[n], strict=True))
+    ), boxes
+
+
+def test_the_default_trackers_masks_come_whole_through_the_command_and_a_batch(discs, tmp_path):
+    video, boxes = discs
+    keyframes = [Keyframe(0, boxes[0][0], 0), Keyframe(12, boxes[12][0], 0), Keyframe(15, boxes[15][1], 1)]
+    results = list(keepsight.track(video, keyframes=keyframes, masks=True))
+    for first, second in zip(results[::2], results[1::2], strict=True):
+        assert not (first.mask.to_array() & second.mask.to_array()).any()
+        behind, front = (turned_bar(0, *b.size, b.center, 320, rounded=True) for b in boxes[first.frame])
+        for result, truth in (first, behind & ~front), (second, front):
+            assert region_similarity(result.mask, Mask.from_array(truth)) > 0.75
+    plain = keepsight.track(video, keyframes=keyframes)
+    assert [replace(result, mask=None) for result in results] == list(plain)
+
+    keepsight.write_keyframes(tmp_path / "keys.csv", keyframes)
+    (tmp_path / "jobs.csv").write_text(f"video,keyframes,output\n{video},keys.csv,batch.csv\n")
+    track = ["track", video, "--keyframes", tmp_path / "keys.csv", "-o", tmp_path / "track.jsonl"]
+    batch = ["batch", tmp_path / "jobs.csv", "-o", tmp_path, "--workers", 1]
+    for words, output in (track, "track.jsonl"), (batch, "batch.csv"):
+        assert main([*map(str, words), "--masks"]) == 0
+        saved = list(keepsight.read_track(tmp_path / output))
+        assert [result.mask for result in saved] == [result.mask for result in results]
+        for ours, theirs in zip(saved, results, strict=True):
+            assert ours.mask.rotated_box == pytest.approx(theirs.mask.rotated_box, abs=0.01)
+    assert main(list(map(str, batch))) == 1  # an output with masks is not that of a job without
+
+
+def test_a_hugging_face_name_reaches_sam2_as_it_is(monkeypatch, tmp_path):
+    given = []
+    monkeypatch.setattr(
+        "keepsight.tracking.spec.create", lambda _, model: given.append(model) or ShapeTracker()
+    )
+    (tmp_path / "jobs.csv").write_text("video,box\nmissing.mp4,1 2 3 4\n")
+    for name in ("sam2", "hybrid"):
+        tracker_spec(name, model="owner/name")
+        list(keepsight.batch(tmp_path / "jobs.csv", tmp_path, tracker=name, model="owner/name", workers=1))
+    assert list(dict.fromkeys(given)) == ["owner/name", Path("owner/name").resolve()]

@@ -76,7 +76,7 @@ def add_tracking_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument(
-        "--tracker", default="hybrid", metavar="NAME", help="hybrid (the default), traca or stp"
+        "--tracker", default="hybrid", metavar="NAME", help="hybrid (the default), traca, stp or sam2"
     )
     add_tracker_options(parser)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 import keepsight
 from keepsight.evaluation.baselines import BASELINE_NAMES, Baseline
-from keepsight.files import AnyPath, contents_digest, resolve
-from keepsight.trackers import TRACKER_NAMES
+from keepsight.files import AnyPath, contents_digest
+from keepsight.trackers import TRACKER_NAMES, model_source
 from keepsight.tracking.spec import TrackerSpec
 
 _PACKAGE = Path(keepsight.__file__).parent
@@ -77,7 +77,7 @@ def _builtin(label: str, /, **options: Any) -> TrackerSpec:
     if preset:
         options["preset"] = preset
     if options.get("model") is not None:
-        options["model"] = resolve(options["model"])
+        options["model"] = model_source(name, options["model"])
     spec = TrackerSpec.of(name, **options)
     tracker = spec()
     model, source = tracker.model, _source_digest(*_HARNESS, *_TRACKING)

@@ -13,7 +13,7 @@ from keepsight.jobs.job_list import read_jobs
 from keepsight.jobs.plan import Request
 from keepsight.jobs.records import Provenance, Record
 from keepsight.parallel import run_jobs
-from keepsight.trackers import DEFAULT_TRACKER
+from keepsight.trackers import DEFAULT_TRACKER, model_source
 from keepsight.trackers.base import Tracker
 from keepsight.tracking.spec import AnyTracker, TrackerSpec
 
@@ -67,8 +67,8 @@ def batch(
     Raises:
         ValueError: The list as a whole, or an option, is wrong.
     """
-    if options.get("model"):
-        options["model"] = resolve(options["model"])  # workers have their own working directories
+    if options.get("model"):  # workers have their own working directories
+        options["model"] = model_source(tracker if isinstance(tracker, str) else "", options["model"])
     common = Job("", Request(smooth=smooth), TrackerSpec.of(tracker, masks=masks, **options), (), fps)
     run = partial(_run_once, resolve(folder), _identity(common.tracker, isinstance(tracker, str)), overwrite)
     rows = read_jobs(expand(jobs), resolve(folder), common, format)
