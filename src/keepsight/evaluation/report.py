@@ -54,7 +54,7 @@ _PROTOCOLS = {
 }
 _READING = "Overlap is the area that two regions share over the area that they cover (intersection over "
 _READING += "union). The best value is in bold. A tracker that lacks some of the sequences is not ranked."
-_MASKS = "As in DAVIS, the first and the last frame are left out. Trackers start from a box, not a mask."
+_MASKS = "As in DAVIS, the first and the last frame are left out. Trackers run here start from a box."
 _INTERVALS = "The first tracker minus each other, with a 95% bootstrap interval over the sequences that both "
 _INTERVALS += "have. Where an interval holds zero, these sequences do not tell the two apart."
 
