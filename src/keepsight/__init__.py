@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from keepsight.jobs.track import track as track
     from keepsight.mask import Mask as Mask
     from keepsight.outputs.exports import export as export
+    from keepsight.outputs.exports import export_dataset as export_dataset
     from keepsight.outputs.exports import plot as plot
+    from keepsight.outputs.measuring import measure as measure
     from keepsight.outputs.rendering import render as render
     from keepsight.result import Keyframe as Keyframe
     from keepsight.result import Result as Result
@@ -45,6 +47,8 @@ _HOMES = {
     "create": "trackers",
     "doubtful_spans": "tracking.review",
     "export": "outputs.exports",
+    "export_dataset": "outputs.exports",
+    "measure": "outputs.measuring",
     "open_source": "video",
     "open_video": "video",
     "plot": "outputs.exports",
