@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import groupby, pairwise, permutations
+from itertools import chain, groupby, pairwise, permutations
 from math import isclose, isnan
 from os import PathLike
 
@@ -253,12 +253,26 @@ def _is_on_time(result: TrackResult, video: Video) -> bool:
 
 
 def _other_rate(track: Track, video: Video) -> float | None:
-    """The frame rate at which the track was timed, if its times are not the video's own, even rounded."""
+    """The frame rate at which the track was timed, if its times are not the video's own, even rounded.
+
+    A variable rate may equal the tracked one for a while, so the first time that differs decides.
+    """
     later = (result for result in track if result.frame > 0)
-    result = max(later, key=_place, default=None) if track.saved else next(later, None)  # a file rounds times
-    if result is None or not result.time > 0 or not _has_frame(result.frame, video):
+    first = max(later, key=_place, default=None) if track.saved else next(later, None)  # a file rounds times
+    if first is None:
         return None
-    pairs = permutations((result.time, video.time_of(result.frame)))
-    if any(abs(a - round(b, digits)) < 1e-6 for a, b in pairs for digits in (3, 4, 5, 9)):
-        return None
-    return float(f"{result.frame / result.time:.{7 if track.saved else 12}g}") or None
+    for result in chain([first], later):
+        if not (result.time > 0 and _has_frame(result.frame, video)):
+            return None
+        if not _is_same_time(result.time, video.time_of(result.frame)):
+            rate = float(f"{result.frame / result.time:.{7 if track.saved else 12}g}")
+            return (
+                rate if rate and (result is first or _is_same_time(first.time, first.frame / rate)) else None
+            )
+    return None
+
+
+def _is_same_time(one: float, other: float) -> bool:
+    return any(
+        abs(a - round(b, digits)) < 1e-6 for a, b in permutations((one, other)) for digits in (3, 4, 5, 9)
+    )
