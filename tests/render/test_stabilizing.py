@@ -83,14 +83,14 @@ def test_a_blank_target_moves_with_its_box(tmp_path):
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.floats(-70, 70), st.floats(-70, 70), st.booleans(), st.sampled_from([1, 4]))
-def test_a_window_anywhere_holds_the_values_at_its_place(x, y, turned, gain):
+@given(st.floats(-70, 70), st.floats(-70, 70), st.booleans(), st.sampled_from([1, 4]), st.booleans())
+def test_a_window_anywhere_holds_the_values_at_its_place(x, y, turned, gain, sharp):
     rows, columns = np.mgrid[:40, :50]
     source = np.array(
         gain * (2 * columns + 3 * rows + 9), "u1" if gain == 1 else "u2", order="F" if turned else "C"
     )
     out = np.empty((30, 60), source.dtype)
-    copy_window(source, x, y, out, 0, 256 * gain - 1)
+    copy_window(source, x, y, out, 0, 256 * gain - 1, sharp)
     down, across = np.mgrid[:30, :60] + np.array([y, x])[:, None, None]
     beyond = np.maximum(np.abs(across - 24.5) - 24.5, np.abs(down - 19.5) - 19.5)
     expected = gain * (2 * across.clip(0, 49) + 3 * down.clip(0, 39) + 9)

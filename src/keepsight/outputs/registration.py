@@ -16,15 +16,16 @@ from keepsight.video.planes import Plane
 
 SAMPLES = 48  # of the template, along each side of the box
 SEARCH_RADIUS = SAMPLES // 4  # samples, for the coarse match
-CONTEXT = 2.0  # box sides that are read from each frame
+CONTEXT = 1.6  # box sides that are read from each frame
 MOST_STEPS = 12
-CONVERGED = 0.01  # pixels
+CONVERGED = 0.02  # of a reduced pixel
 MATCH = 0.6  # the correlation under which an alignment is not believed
 RENEWAL = 0.9  # the correlation under which the template is taken again; errors add up only then
 SLACK = 0.2  # box sides by which the point may stray from the box's centre, before it is drawn back
 RETURN = 0.2  # the share of the way back that it goes on each frame
 Floats = NDArray[np.float64]
 _LINE = np.linspace(-0.5, 0.5, SAMPLES)
+_STEP = 1 / (SAMPLES - 1)
 _RADII = np.hypot(*np.meshgrid(_LINE, _LINE)).ravel()
 _TAPER = np.cos(np.pi * _RADII.clip(0, 0.5)) ** 2  # a box's corners hold background
 _TAPER /= _TAPER.sum()
@@ -36,13 +37,13 @@ class _Pose(NamedTuple):
 
 
 class _Patch:
-    """The luma around a box, reduced to about the template's resolution, and smoothed."""
+    """The luma in a box, reduced by a whole factor, and smoothed."""
 
-    def __init__(self, luma: Plane, box: Box) -> None:
-        self.factor = factor = max(int(math.sqrt(box.area) / SAMPLES), 1)
+    def __init__(self, luma: Plane, box: Box, factor: int) -> None:
+        self._factor = factor
         limits = np.array(luma.shape[::-1])
-        start = (np.array(box.scaled(CONTEXT).corners[:2]) - 4).clip(0, limits - 1).astype(int)
-        stop = (np.array(box.scaled(CONTEXT).corners[2:]) + 4).clip(start + 1, limits).astype(int)
+        start = (np.array(box.corners[:2]) - 4).clip(0, limits - 1).astype(int)
+        stop = (np.array(box.corners[2:]) + 4).clip(start + 1, limits).astype(int)
         read = luma[start[1] : stop[1], start[0] : stop[0]]
         image = Image.fromarray(np.ascontiguousarray(read, np.float32 if read.itemsize > 1 else None))
         values = np.pad(np.asarray(image.reduce(factor), np.float32), 3, "edge")
@@ -54,38 +55,42 @@ class _Patch:
 
     def sample(self, points: NDArray[np.complex128]) -> Floats:
         """Bilinear, with the edges replicated."""
-        values, places = self._values, (points - self._origin) / self.factor
+        values, places = self._values, (points - self._origin) / self._factor
         height, width = values.shape
         x, y = places.real.clip(0, width - 1.001), places.imag.clip(0, height - 1.001)
         left, top = x.astype(np.intp), y.astype(np.intp)
-        a, b, c, d = (values.take(top * width + left + step) for step in (0, 1, width, width + 1))
-        upper, lower = a + (b - a) * (x - left), c + (d - c) * (x - left)
+        a, b, c, d = values.take(top * width + left + np.array([[0], [1], [width], [width + 1]]))
+        x -= left
+        upper, lower = a + (b - a) * x, c + (d - c) * x
         return np.asarray(upper + (lower - upper) * (y - top))
 
 
 class _Template:
-    def __init__(self, patch: _Patch, point: complex, box: Box) -> None:
-        self._size = box.size
+    def __init__(self, luma: Plane, point: complex, box: Box) -> None:
+        self._size, self._factor = box.size, max(int(math.sqrt(box.area) / SAMPLES), 1)
+        patch = self._patch(luma, _Pose(point))
         self._grid = grid = (box.width * _LINE + 1j * box.height * _LINE[:, None]).ravel()
         self._values = values = _normalized(patch.sample(point + grid))
-        contrast = _contrast(patch.sample(point + grid))
-        across, down = (
-            (patch.sample(point + grid + step) - patch.sample(point + grid - step)) / patch.factor / contrast
-            for step in (patch.factor / 2, patch.factor / 2 * 1j)
-        )
+        slopes = np.gradient(values.reshape(SAMPLES, SAMPLES), box.height * _STEP, box.width * _STEP)
+        down, across = np.reshape(slopes, (2, -1))
         self._radius = math.sqrt(box.area) / 2
         turned = (across + 1j * down) * grid.conj() / self._radius  # the change with scale, and with angle
         self._basis = np.array([across, down, turned.real, turned.imag, values, np.ones_like(values)])
         self._spectrum = _spectrum(values).conj()
 
-    def align(self, patch: _Patch, pose: _Pose) -> tuple[_Pose, float]:
+    def align(self, luma: Plane, pose: _Pose) -> tuple[_Pose, float]:
         """The best pose near `pose`, and its correlation with the template."""
+        patch = self._patch(luma, pose)
         values = _normalized(patch.sample(pose.point + pose.similarity * self._grid))
         scores = np.fft.irfft2(_spectrum(values) * self._spectrum)
         near = np.arange(-SEARCH_RADIUS, SEARCH_RADIUS + 1)
         row, column = divmod(int(scores[np.ix_(near, near)].argmax()), len(near))
-        shift = complex(near[column] * self._size[0], near[row] * self._size[1]) / (SAMPLES - 1)
+        shift = complex(near[column] * self._size[0], near[row] * self._size[1]) * _STEP
         return self._refined(patch, _Pose(pose.point + pose.similarity * shift, pose.similarity))
+
+    def _patch(self, luma: Plane, pose: _Pose) -> _Patch:
+        box = Box.around((pose.point.real, pose.point.imag), self._size)
+        return _Patch(luma, box.scaled(CONTEXT * abs(pose.similarity)), self._factor)
 
     def _refined(self, patch: _Patch, pose: _Pose) -> tuple[_Pose, float]:
         point, similarity = pose
@@ -99,7 +104,7 @@ class _Template:
             x, y, scale, angle, _, _ = np.linalg.solve(normal + damping * np.eye(6), weighted @ error)
             point -= similarity * complex(x, y)
             similarity *= 1 - complex(scale, angle) / self._radius
-            if math.hypot(x, y) < CONVERGED or not 0.5 < abs(similarity) < 2:
+            if math.hypot(x, y) < CONVERGED * self._factor or not 0.5 < abs(similarity) < 2:
                 break
         return _Pose(point, similarity), float(_TAPER @ (values * self._values))
 
@@ -113,10 +118,10 @@ class Registration:
 
     def locate(self, luma: Plane, box: Box) -> Floats:
         """The point's x and y on the next frame. Where the picture gives no answer, it moves with the box."""
-        patch, center = _Patch(luma, box), complex(*box.center)
+        center = complex(*box.center)
         pose, correlation = _Pose(center + self._offset, self._similarity), 0.0
         if self._template is not None:
-            found, correlation = self._template.align(patch, pose)
+            found, correlation = self._template.align(luma, pose)
             moved = found.point - pose.point
             if correlation >= MATCH and abs(moved.real) < box.width / 2 and abs(moved.imag) < box.height / 2:
                 pose = found
@@ -127,16 +132,13 @@ class Registration:
         self._offset, self._similarity = offset - RETURN * excess, pose.similarity
         point = center + self._offset
         if excess or correlation < RENEWAL or not 0.8 < abs(pose.similarity) < 1.25:
-            self._template, self._similarity = _Template(patch, point, box), 1
+            self._template, self._similarity = _Template(luma, point, box), 1
         return np.array([point.real, point.imag])
 
 
-def _contrast(values: Floats) -> float:
-    return math.sqrt(_TAPER @ (values - _TAPER @ values) ** 2) + 1e-3
-
-
 def _normalized(values: Floats) -> Floats:
-    return np.asarray((values - _TAPER @ values) / _contrast(values))
+    deviations = values - _TAPER @ values
+    return np.asarray(deviations / (math.sqrt(_TAPER @ deviations**2) + 1e-3))
 
 
 def _spectrum(values: Floats) -> NDArray[np.complex128]:

@@ -35,7 +35,15 @@ class Canvas:
         for source, plane, (across, down), black in zip(
             sources, self.planes, self.format.steps, self.format.samples(BLACK), strict=True
         ):
-            copy_window(source, x / across, y / down, plane, black, 2**self.format.bits - 1)
+            copy_window(
+                source,
+                x / across,
+                y / down,
+                plane,
+                black,
+                2**self.format.bits - 1,
+                sharp=(across, down) == (1, 1),
+            )
 
     def fill(self, box: Box, color: Color) -> None:
         """Paint the part of `box` that is in the frame. Colours are RGB in 0..255."""

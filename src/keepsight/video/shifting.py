@@ -1,18 +1,46 @@
-"""Copying a window of a plane, from a whole or a fractional position, about as fast as memory allows."""
+"""Copying a window of a plane from a whole or a fractional position, in few passes over its samples."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from keepsight.video.planes import Plane
 
 WEIGHT_BITS = 6  # so that sums of 8-bit samples fit in 16 bits; positions are exact to 1/64 of a pixel
-STRIP = 2**16  # samples that are filtered at once, so that they stay in the processor's cache
+ONE = 2**WEIGHT_BITS
+SHARPNESS = 0.3  # the parabolic interpolator's alpha; at 0.25 and half a pixel, it equals Keys's cubic
+STRIP = 3 * 2**16  # samples that are filtered at once, so that they stay in the processor's cache
 TURNED_STRIP = 64  # columns that are copied at once from a turned view, for the same reason
 
 
-def copy_window(source: Plane, x: float, y: float, out: Plane, outside: float, most: int) -> None:
+class _Taps(NamedTuple):
+    """A piecewise-parabolic interpolator (Erup, Gardner and Harris, 1993), whose outer weights are equal."""
+
+    whole: int  # the sample at or before the position
+    part: int  # the way on to the next, of ONE
+    outer: int  # the weight that is taken from the two samples beyond those, and given to them
+
+    @classmethod
+    def at(cls, position: float, sharp: bool) -> "_Taps":
+        whole, part = divmod(round(position * ONE), ONE)
+        return cls(whole, part, round(SHARPNESS * part * (ONE - part) / ONE) if sharp else 0)
+
+    def apply(self, line: Plane, step: int, out: Plane, term: Plane) -> None:
+        """`out` becomes ONE times the values. `line` begins one `step` before `whole`."""
+        before, first, second, after = (line[place * step :][: len(out)] for place in range(4))
+        np.multiply(first, ONE - self.part + self.outer, out=out)
+        if self.part:
+            out += np.multiply(second, self.part + self.outer, out=term)
+        if self.outer:
+            out -= np.multiply(np.add(before, after, out=term), self.outer, out=term)
+
+
+def copy_window(
+    source: Plane, x: float, y: float, out: Plane, outside: float, most: int, sharp: bool
+) -> None:
     """Fill `out` with the window of `source` whose top-left corner is at (x, y).
 
-    A whole position gives an exact copy, and any other is interpolated by a cubic.
+    A whole position gives an exact copy, and any other is interpolated.
 
     Args:
         source: The plane.
@@ -20,32 +48,24 @@ def copy_window(source: Plane, x: float, y: float, out: Plane, outside: float, m
         out: Where the window goes.
         outside: The value for what lies past the edges.
         most: The highest value that a sample may have.
+        sharp: Whether to read four samples along each axis, as luma needs, and not two.
     """
-    (left, across), (top, down) = _taps(x), _taps(y)
     rows, columns = _overlap(y, len(out), len(source)), _overlap(x, out.shape[1], source.shape[1])
     out[: rows.start] = out[rows.stop :] = round(outside)
     out[rows, : columns.start] = out[rows, columns.stop :] = round(outside)
-    out, left, top = out[rows, columns], left + columns.start, top + rows.start
+    out, across, down = (
+        out[rows, columns],
+        _Taps.at(x + columns.start, sharp),
+        _Taps.at(y + rows.start, sharp),
+    )
     if not out.size:
         return
-    if len(across) == len(down) == 1:
-        _copy(source[top : top + len(out), left : left + out.shape[1]], out)
+    if not (across.part or down.part):
+        _copy(source[down.whole :, across.whole :][: len(out), : out.shape[1]], out)
         return
-    if abs(source.strides[1]) > source.itemsize:
+    if _is_turned(source):
         _copy(source, source := np.empty(source.shape, source.dtype))
-    _interpolate(source, left, top, across, down, out, most)
-
-
-def _taps(position: float) -> tuple[int, list[int]]:
-    """The first sample that is read for a position, and the weights from there on (Keys, 1981)."""
-    one = 2**WEIGHT_BITS
-    whole, part = divmod(round(position * one), one)
-    if not part:
-        return whole, [one]
-    t = part / one
-    first, last = round(-0.5 * t * (1 - t) ** 2 * one), round(-0.5 * t**2 * (1 - t) * one)
-    third = part + first - 2 * last  # whatever the rounding, the weights' centre is then the position
-    return whole - 1, [first, one - first - third - last, third, last]
+    _interpolate(source, across, down, out, most)
 
 
 def _overlap(position: float, count: int, limit: int) -> slice:
@@ -54,39 +74,40 @@ def _overlap(position: float, count: int, limit: int) -> slice:
     return slice(start, max(min(limit - round(position), count), start))
 
 
+def _is_turned(plane: Plane) -> bool:
+    return bool(abs(plane.strides[1]) > plane.itemsize)
+
+
 def _copy(source: Plane, out: Plane) -> None:
-    step = TURNED_STRIP if abs(source.strides[1]) > source.itemsize else out.shape[1]
+    step = TURNED_STRIP if _is_turned(source) else out.shape[1]
     for left in range(0, out.shape[1], step):
         out[:, left : left + step] = source[:, left : left + step]
 
 
-def _interpolate(
-    source: Plane, left: int, top: int, across: list[int], down: list[int], out: Plane, most: int
-) -> None:
+def _interpolate(source: Plane, across: _Taps, down: _Taps, out: Plane, most: int) -> None:
     """Each strip is filtered as one line, in which the sample below is a row's length further on."""
-    width = out.shape[1] + len(across) - 1
+    left, width = across.whole - 1, out.shape[1] + 3
     height = max(STRIP // width, 8)
     kind = np.int16 if source.itemsize == 1 else np.int32
-    strip, filtered, term = np.zeros((3, (height + len(down)) * width), kind)
+    strip, filtered, term = np.empty((3, (height + 3) * width), kind)
     before, after = max(-left, 0), max(left + width - source.shape[1], 0)
+    # The first pass rounds down, which takes half a level off on average, so the second adds that back.
+    rounding = ONE - 1 if down.part else ONE // 2
     for row in range(0, len(out), height):
         part = out[row : row + height]
-        first, stop = top + row, top + row + len(part) + len(down) - 1
+        first, count = down.whole - 1 + row, len(part) * width
+        stop = first + len(part) + 3
         inside = first >= 0 and stop <= len(source)
         rows = slice(first, stop) if inside else np.arange(first, stop).clip(0, len(source) - 1)
-        read = strip[: (stop - first) * width].reshape(-1, width)
+        read = strip[: count + 3 * width].reshape(-1, width)
         read[:, before : width - after] = source[rows, left + before : left + width - after]
         read[:, :before], read[:, width - after :] = read[:, before, None], read[:, -after - 1, None]
-        count = len(part) * width
-        _filter(strip, down, width, filtered[:count], term[:count])
-        _filter(filtered, across, 1, strip[:count], term[:count])
-        strip[:count].clip(kind(0), kind(most), out=strip[:count])
-        part[:] = strip[:count].reshape(-1, width)[:, : out.shape[1]]
-
-
-def _filter(line: Plane, weights: list[int], step: int, out: Plane, term: Plane) -> None:
-    np.multiply(line[: len(out)], weights[0], out=out)
-    for place, weight in enumerate(weights[1:], 1):
-        out += np.multiply(line[place * step :][: len(out)], weight, out=term)
-    out += 2 ** (WEIGHT_BITS - 1)
-    out >>= WEIGHT_BITS
+        vertical, both = filtered[:count], strip[: count - 3]
+        down.apply(strip, width, vertical, term[:count])
+        vertical >>= WEIGHT_BITS
+        across.apply(vertical, 1, both, term[: count - 3])
+        both += rounding
+        both >>= WEIGHT_BITS
+        if across.outer or down.outer:
+            both.clip(kind(0), kind(most), out=both)
+        part[:] = strip[:count].reshape(-1, width)[:, :-3]
