@@ -124,6 +124,11 @@ def test_frames_before_and_after_the_track_are_written_and_covered(filled):
     assert checks == [(0, 0, 14, "not tracked"), (0, 20, 39, "not tracked")]
 
 
+def test_a_confident_jump_is_listed(filled):
+    _, checks = filled([seen(n, FACE._replace(x=60 if n < 20 else 200)) for n in range(COUNT)])
+    assert checks == [(0, 20, 20, "the box jumps")]
+
+
 def test_a_target_that_is_never_sure_covers_everything(filled):
     assert filled([lost(n, FACE) for n in range(COUNT)])[0].all()
 
@@ -149,12 +154,16 @@ def test_a_mask_is_followed_only_where_it_can_be_believed(filled, caplog):
     box = Box(100, 40, 100, 100)
     rows, columns = np.mgrid[: SIZE[1], : SIZE[0]]
     radius = np.hypot(columns - 149.5, rows - 89.5)
-    masks = {5: None, 6: Mask.from_array(radius < 10)}
+    masks = {
+        5: None,
+        6: Mask.from_array(np.abs(radius - 48) < 2),
+        7: Mask.from_array((radius < 50) & (rows > 85)),
+    }
     ring = Mask.from_array((radius < 50) & (radius > 25))
     results = [seen(n, box, 0.3 if n == 20 else 1, mask=masks.get(n, ring)) for n in range(COUNT)]
     covered, _ = filled(results, shape="mask", padding=0.03)
     assert covered[:, radius < 54].all()
-    assert [n for n in range(COUNT) if covers(covered[n], box)] == [5, 6, 20]
+    assert [n for n in range(COUNT) if covers(covered[n], box)] == [5, 6, 7, 20]
     assert covers(filled([seen(n, box) for n in range(COUNT)], shape="mask")[0][9], box)
     assert "has no masks" in caplog.text
 

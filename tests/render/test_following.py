@@ -65,6 +65,13 @@ def test_the_camera_glides_through_a_loss_and_ignores_the_guesses():
     assert [check[:3] for check in checks] == [(0, 40, 79)]
 
 
+def test_after_the_last_sighting_the_camera_follows_the_guesses_until_they_jump():
+    results = walking([400 + 8 * n if n < 90 else 100 for n in range(150)])
+    path, _ = planned(results[:30] + [lost(result.frame, result.box) for result in results[30:]])
+    assert in_view(path, results[:90]).all()
+    assert path[110:, 0] + 304 == pytest.approx(400 + 8 * 89, abs=10)
+
+
 def test_targets_share_the_window_until_they_part_and_then_the_first_keeps_it():
     first, second = walking([700] * 150), walking(800 + 6 * np.arange(150), id=1)
     path, checks = planned(first + second)

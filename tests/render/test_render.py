@@ -182,6 +182,14 @@ def test_the_command_renders_a_saved_track_and_lists_the_spans_to_check(option, 
 
 
 @pytest.mark.parametrize(
+    "words", ["--blur clip.mp4 track.csv", "clip.mp4 --blur track.csv", "--blur fill clip.mp4 track.csv"]
+)
+def test_blur_may_come_before_the_files(words, command):
+    status, messages = command(f"{words} -o a.mp4")
+    assert (status, "covered more widely" in messages) == (0, True)
+
+
+@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("short.mp4 track.csv -o a.mp4 --blur", "does not belong"),
@@ -198,6 +206,9 @@ def test_the_command_renders_a_saved_track_and_lists_the_spans_to_check(option, 
         ("clip.mp4 track.csv -o a.mp4 --shape mask", "add --blur"),
         ("clip.mp4 track.csv -o a.mp4 --blur --id 3", "has 0"),
         ("clip.mp4 track.csv -o a.mp4 --follow 9:0", "such as 9:16"),
+        ("clip.mp4 track.csv -o a.mp4 --follow 9,16", "such as 9:16"),
+        ("--blur smudge clip.mp4 track.csv -o a.mp4", "got smudge, clip.mp4, track.csv"),
+        ("clip.mp4 -o a.mp4", "expected a video and its track"),
         ("clip.mp4 track.csv -o a.mp4 --follow tall", "such as 9:16"),
         ("clip.mp4 track.csv -o a.mp4 --follow 1:99", "at least 16 pixels"),
         ("clip.mp4 track.csv -o a.mp4 --stabilize --zoom 0.5", "zoom is 0.5"),

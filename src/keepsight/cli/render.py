@@ -3,21 +3,39 @@
 import argparse
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from keepsight.cli.video_options import add_rate_option
+
+
+class _Style(argparse.Action):
+    """The word after `--blur` is a style, unless it is a file that has yet to be named."""
+
+    def __call__(self, _: Any, namespace: argparse.Namespace, word: Any, option: str | None = None) -> None:
+        from keepsight.outputs.obscuring import STYLES
+
+        files = namespace.files or []
+        if word is not None and word not in STYLES and len(files) < 2:
+            namespace.files, word = [*files, word], None
+        namespace.blur = True if word is None else word
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the subcommand's options."""
     parser.usage = "%(prog)s VIDEO TRACK -o FILE [--blur [STYLE] | --follow W:H | --stabilize] [options]"
-    parser.add_argument("video", metavar="VIDEO", help="the file or folder of images that was tracked")
-    parser.add_argument("track", metavar="TRACK", help="a track that `track` or the page saved")
+    for name, meaning in (
+        ("VIDEO", "the file or folder of images that was tracked"),
+        ("TRACK", "a track that `track` or the page saved"),
+    ):
+        parser.add_argument("files", action="append", metavar=name, help=meaning).required = False
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="an .mp4, .m4v, .mov or .mkv")
     effect = parser.add_mutually_exclusive_group()
     effect.add_argument(
         "--blur",
         nargs="?",
-        const="blur",
+        action=_Style,
         default=False,
         metavar="STYLE",
         help="hide the targets: blur (the default), pixelate or fill",
@@ -46,20 +64,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Render, and list the spans to check."""
-    from tqdm import tqdm
+    files = arguments.files or []
+    if len(files) != 2:
+        raise ValueError(f"expected a video and its track, but got {', '.join(files) or 'no files'}")
 
     from keepsight.outputs.rendering import PADDING, render
 
     began = time.monotonic()
-    with tqdm(unit="frame", leave=False, dynamic_ncols=True, disable=None) as bar:
-
-        def advance(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
+    with _progress_bar() as advance:
         rendered = render(
-            arguments.track,
-            arguments.video,
+            files[1],
+            files[0],
             arguments.output,
             blur=arguments.blur,
             shape=arguments.shape,
@@ -77,3 +92,19 @@ def run(arguments: argparse.Namespace) -> None:
         print(check.text(), file=sys.stderr)
     seconds = time.monotonic() - began
     print(f"rendered {rendered.frames} frames in {seconds:.1f} s; wrote {arguments.output}", file=sys.stderr)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit="frame", leave=False, dynamic_ncols=True) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance

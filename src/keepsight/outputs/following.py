@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.geometry import Box
-from keepsight.outputs.trajectory import Check, Floats, Trajectory, interpolated
+from keepsight.outputs.trajectory import Check, Flags, Floats, Trajectory, interpolated
 from keepsight.result import TrackResult
 from keepsight.video.canvas import Canvas
 from keepsight.video.planes import upright_planes
@@ -15,6 +15,7 @@ SMOOTHING = 0.4  # seconds; movements much quicker than this are followed only a
 EDGE_MARGIN = 0.2  # the share of the spare room that stays between a target and each edge of the window
 MARGIN_SPEED = 0.1  # windows a second by which that margin may change, as when a target is left behind
 LEAST_PLAY = 0.01  # windows; the camera does not copy the jitter of a box that only just fits
+LONGEST_STEP = 1.0  # target sizes from one frame to the next, beyond which a best guess is not followed
 ITERATIONS = 200
 
 
@@ -79,7 +80,21 @@ def _kept_in_view(
         lows[wanted & fits], highs[wanted & fits] = low[wanted & fits], high[wanted & fits]
         checks += target.checks(lost, "lost, so the camera may not show it")
         checks += target.checks(target.present & ~fits, "too far from the other targets to stay in view")
+    for target in targets:
+        guessed = _trailing_guesses(target) & np.isinf(lows[:, 0])
+        lows[guessed], highs[guessed] = np.hsplit(target.corners[guessed].clip(0, frame_size * 2), 2)
     return lows, highs, checks
+
+
+def _trailing_guesses(target: Trajectory) -> Flags:
+    """The best guesses that lead on from the last sighting, or back from the first, without a jump."""
+    joined = target.steps <= LONGEST_STEP * target.sizes[1:].max(1)
+    joined &= target.has_box[1:] & target.has_box[:-1]
+    first, last = np.flatnonzero(target.present)[[0, -1]]
+    guessed = np.zeros_like(target.present)
+    guessed[last + 1 :] = np.logical_and.accumulate(joined[last:])
+    guessed[:first] = np.logical_and.accumulate(joined[:first][::-1])[::-1]
+    return guessed
 
 
 def _slowly_changing(values: Floats, ramp: Floats) -> Floats:

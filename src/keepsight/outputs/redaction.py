@@ -24,10 +24,12 @@ CONFIDENT, CONFIDENT_FRAMES, LASTING = 0.8, 3, 1.0  # the last in seconds
 LEAST_MARGIN = 3.0  # pixels
 DOUBT_MARGIN = 1.0  # target sizes that a confidence of 0 adds to the margin
 # How far an unseen target may go in t seconds: REACH + SPREAD sqrt(t) of its sizes, and its own momentum.
+# The numbers take in nearly every movement of the faces in OTB-100, over one frame to four seconds.
 REACH, SPREAD = 0.5, 4.0
 MOMENTUM = 0.3  # seconds for which it keeps its speed
 LEAST_SIZE = 0.04  # of the frame's longer side: a tiny target moves with the camera as far as this one does
 SPEED_FRAMES = 3  # on each side, over which the highest speed is taken
+JUMP = 2.0  # target sizes from one frame to the next
 LEAST_MASK = 0.3  # the share of its box under which a mask is taken to have missed part of the target
 OUTWARDS = np.array([-1, -1, 1, 1])
 
@@ -70,12 +72,12 @@ class Redaction:
             return canvas
         masks = {result.id: result.mask for result in results if self._by_mask}
         regions = [(cover.region(frame.index, canvas.size), cover) for cover in self._covers]
-        hidden: list[Box] = []
         for region, cover in sorted(regions, key=lambda pair: -pair[0].area):
-            if region.area and whole not in hidden:
+            if region.area:
                 shape = cover.shape(frame.index, region, masks.get(cover.id))
                 obscure(canvas, region, cover.extent(frame.index), self._style, shape)
-                hidden += [region] if shape is None else []
+                if region == whole and shape is None:
+                    break
         return canvas
 
     def _is_damaged(self, frame: VideoFrame) -> bool:
@@ -118,6 +120,9 @@ class Cover:
         self.checks = [
             *target.checks(~self._sure & ~bare & target.has_row, "lost or doubtful, so covered more widely"),
             *target.checks(~target.has_row & ~bare, "not tracked, so covered more widely"),
+            *target.checks(
+                _jumps(target, self._sure), "the box jumps, so it may have gone to something else"
+            ),
             *target.checks(bare, "marked absent, so left bare"),
         ]
 
@@ -135,9 +140,11 @@ class Cover:
         """Which 2 x 2 blocks of the region to hide, or None for all: the mask, with the box's margins."""
         if mask is None or not self._sure[index]:
             return None
-        if mask.area < LEAST_MASK * self._target.sizes[index].prod():
+        box, size = self._target.corners[index], self._target.sizes[index]
+        margin = float((OUTWARDS * (self._corners[index] - box)).max())
+        shortfall = OUTWARDS * (box.clip(0, mask.frame_size * 2) - mask.bounds)
+        if mask.area < LEAST_MASK * size.prod() or shortfall.max() > margin:
             return None
-        margin = float((OUTWARDS * (self._corners[index] - self._target.corners[index])).max())
         left, top, right, bottom = map(int, region.corners)
         pixels = mask.patch((left, top, right, bottom))
         rows = pixels[::2] | pixels[1::2]
@@ -157,6 +164,12 @@ def _sure(target: Trajectory, doubts: Sequence[Doubt]) -> Flags:
     return sure
 
 
+def _jumps(target: Trajectory, sure: Flags) -> Flags:
+    """Sure frames whose box is far from a sure one on the frame before."""
+    far = target.steps > JUMP * target.sizes[1:].max(1)
+    return np.append(False, far & sure[:-1] & sure[1:] & ~target.keyframe[1:])
+
+
 def _marked_absent(target: Trajectory) -> Flags:
     """Rows without a box mean absence only beside the keyframe that says so."""
     absent = target.has_row & ~target.has_box
@@ -174,7 +187,9 @@ def _reachable(
     places, frames = np.flatnonzero(sure), np.arange(len(sure))
     following = np.searchsorted(places, frames)
     ends = places[np.stack([following - 1, following]).clip(0, len(places) - 1)]  # (2, frames)
-    elapsed = np.abs(target.times[ends] - target.times).min(0)
+    since, until = np.abs(target.times[ends] - target.times)
+    # A random walk that must end at the next sure place spreads as a free one does in this shorter time.
+    elapsed = np.where(ends[0] == ends[1], since, since * until / (since + until).clip(1e-9))
     size = np.sqrt(target.sizes[ends].prod(2)).max(0).clip(LEAST_SIZE * max(frame_size))
     momentum = _speeds(target, sure)[ends].max(0) * np.minimum(elapsed, MOMENTUM)
     reach = size * (REACH + SPREAD * np.sqrt(elapsed)) + momentum
@@ -183,7 +198,7 @@ def _reachable(
 
 def _speeds(target: Trajectory, sure: Flags) -> Floats:
     """The highest near each frame, in pixels a second."""
-    steps = np.hypot(*np.diff(target.centers, axis=0).T) / np.diff(target.times).clip(1e-3)
+    steps = target.steps / np.diff(target.times).clip(1e-3)
     padded = np.pad(steps * (sure[:-1] & sure[1:]), SPEED_FRAMES)
     return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, 2 * SPEED_FRAMES).max(1))
 

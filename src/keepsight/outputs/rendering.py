@@ -197,10 +197,9 @@ def _check_options(
 def _aspect(follow: str | float) -> float:
     """Width over height."""
     number = r"\s*(\d+(?:[.,]\d+)?)\s*"
-    match = re.fullmatch(
-        f"{number}(?:[:/xX\N{MULTIPLICATION SIGN}\N{FULLWIDTH COLON}]{number})?", str(follow)
-    )
-    width, height = (float(side.replace(",", ".")) for side in match.groups("1")) if match else (0, 0)
+    pair = f"{follow}:1" if "," not in str(follow) and re.fullmatch(number, str(follow)) else str(follow)
+    match = re.fullmatch(f"{number}[:/xX\N{MULTIPLICATION SIGN}\N{FULLWIDTH COLON}]{number}", pair)
+    width, height = (float(side.replace(",", ".")) for side in match.groups()) if match else (0, 0)
     if not (width and height):
         raise ValueError(f"follow is {follow!r}; expected the window's width and height, such as 9:16")
     return width / height

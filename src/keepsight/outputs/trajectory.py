@@ -62,6 +62,11 @@ class Trajectory:
         """(frames, 2) x and y."""
         return (self.corners[:, :2] + self.corners[:, 2:]) / 2
 
+    @property
+    def steps(self) -> Floats:
+        """(frames - 1,) pixels from each centre to the next."""
+        return np.asarray(np.hypot(*np.diff(self.centers, axis=0).T))
+
     def checks(self, where: Flags, reason: str) -> list[Check]:
         """One for each unbroken run of frames."""
         return [
