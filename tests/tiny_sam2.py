@@ -1,7 +1,12 @@
 """A tiny SAM 2 of the real architecture with random weights, and the library's own way to run a model."""
 
 import torch
-from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoModel
+from transformers import (
+    Sam2VideoConfig,
+    Sam2VideoInferenceSession,
+    Sam2VideoMaskDecoderConfig,
+    Sam2VideoModel,
+)
 
 from keepsight.mask import Mask
 from keepsight.trackers.sam2.checkpoint import DEFAULT_MODEL
@@ -32,13 +37,13 @@ def save_model(folder, object_score=3.0):
             "fpn_hidden_size": WIDTH,
         },
         prompt_encoder_config={"hidden_size": WIDTH, "image_size": SIDE},
-        mask_decoder_config={
-            "hidden_size": WIDTH,
-            "mlp_dim": WIDTH,
-            "num_hidden_layers": 1,
-            "num_attention_heads": 2,
-            "iou_head_hidden_dim": WIDTH,
-        },
+        mask_decoder_config=Sam2VideoMaskDecoderConfig(
+            hidden_size=WIDTH,
+            mlp_dim=WIDTH,
+            num_hidden_layers=1,
+            num_attention_heads=2,
+            iou_head_hidden_dim=WIDTH,
+        ),
         image_size=SIDE,
         memory_attention_hidden_size=WIDTH,
         memory_attention_num_layers=1,
