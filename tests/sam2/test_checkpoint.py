@@ -6,6 +6,7 @@ import shutil
 import socket
 import sys
 import threading
+import tomllib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -155,4 +156,13 @@ def test_a_damaged_model_gets_one_line(folder, capfd, file, damage):
 def test_without_its_extra_the_error_names_it(monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(MissingExtraError, match=r'pip install ".\[sam2\]"'):
+        keepsight.create("sam2")
+
+
+@pytest.mark.parametrize("installed", ["4.57.6", "5.9.0.dev0"])
+def test_an_old_transformers_is_refused_with_the_version_that_the_extra_names(monkeypatch, installed):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    oldest = project["optional-dependencies"]["sam2"][-1].removeprefix("transformers>=")
+    monkeypatch.setattr("importlib.metadata.version", lambda _: installed)
+    with pytest.raises(MissingExtraError, match=f"needs transformers {oldest} or newer.*'sam2' extra"):
         keepsight.create("sam2")

@@ -97,6 +97,6 @@ def _require(name: str) -> None:
     if name not in _CLASSES:
         raise ValueError(f"unknown tracker {name!r}; expected one of {', '.join(_CLASSES)}")
     if name == "sam2":
-        require("transformers", "sam2", "the sam2 tracker")
+        require("transformers", "sam2", "the sam2 tracker", oldest="5.17")
     if name != DEFAULT_TRACKER:
         require("torch", "sam2" if name == "sam2" else "torch", f"the {name} tracker")

@@ -59,7 +59,7 @@ class Sam2Tracker(Tracker[Sam2Settings]):
             mask = _mask(prediction, picture.size)
             self._note(frame, prediction, mask.box if mask else self._box)
         confidence = prediction.visibility * prediction.predicted_iou
-        if mask is None:
+        if mask is None:  # an empty mask deserves no trust, whatever the scores say
             return Result(self._box, 0.0 if prediction.visibility > 0.5 else confidence, False)
         return Result(self._box, confidence, True, mask=mask)
 
