@@ -59,9 +59,11 @@ class Runs(NamedTuple):
         return Runs(starts, np.minimum(starts + width, stop))
 
     def sums(self, values: NDArray[Any]) -> Floats:
-        """The sum over each run, along the last axis."""
-        totals: Floats = np.insert(values.cumsum(-1, np.float64), 0, 0, axis=-1)
-        return totals[..., self.stops] - totals[..., self.starts]
+        """The sum over each run."""
+        totals = np.zeros(len(values) + 1)
+        totals[1:] = values
+        totals.cumsum(out=totals)
+        return totals[self.stops] - totals[self.starts]
 
 
 class Polynomials:
@@ -84,9 +86,11 @@ class Polynomials:
         self.samples = np.minimum(samples, windows.stops - 1)
         first, last = time[windows.starts], time[windows.stops - 1]
         self._rate = 2 / np.where(last > first, last - first, 1)
-        self._time = (time[self.samples] - first) * self._rate - 1  # from -1 to 1
+        precision = np.float64 if derivatives else np.float32  # which is quicker, and enough to compare fits
+        self._time = ((time[self.samples] - first) * self._rate - 1).astype(precision)  # from -1 to 1
         self._derivatives, self._sample_count = derivatives, len(time)
-        self.residual = position.take(self.samples, axis=1)
+        points = position.take(self.samples, axis=1)
+        self.residual = np.subtract(points, points[:, :1], out=np.empty(points.shape, precision))
         self.residual *= self._counted
         self.leverage = np.zeros_like(self._time)  # how much a sample moves its own fitted value
         if derivatives:
@@ -95,9 +99,11 @@ class Polynomials:
 
     def degrees(self, highest: int) -> Iterator[int]:
         """Fit each degree from 0 in turn. A window of n samples stays at degree n - 1."""
-        basis = np.zeros((3 if self._derivatives else 1, *self._time.shape))  # with its derivatives by time
+        basis = np.zeros(
+            (3 if self._derivatives else 1, *self._time.shape), self._time.dtype
+        )  # and derivatives
         basis[0] = self._counted
-        previous, previous_scale = np.zeros_like(basis), np.zeros(len(self._counts))
+        previous, previous_scale = np.zeros_like(basis), np.zeros_like(self._time[0])
         for degree in range(highest + 1):
             squares = basis[0] ** 2
             norm = squares.sum(0)
@@ -136,6 +142,6 @@ class Polynomials:
 
     @cached_property
     def _weights(self) -> Floats:
-        taper = (1.05 - self._time**2) ** 2 * self._counted
+        taper = (1.05 - self._time**2).astype(np.float64) ** 2 * self._counted
         weights: Floats = taper / np.bincount(self.samples.ravel(), taper.ravel())[self.samples]
         return weights

@@ -74,7 +74,7 @@ def _gathered(
     """Each row's id, the labels by id, and the rows, in order of id and frame."""
     numbers, bodies, labels = array("d"), array("d"), dict[int, str]()
     for row, result in enumerate(results):
-        numbers.extend((result.id, result.frame, result.time, result.present, *result.box))
+        numbers.fromlist([result.id, result.frame, result.time, result.present, *result.box])
         if result.label:
             labels.setdefault(result.id, result.label)
         if result.mask:
