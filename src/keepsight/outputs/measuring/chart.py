@@ -53,6 +53,7 @@ def chart(targets: Sequence[TargetMeasurements], setup: Setup) -> Figure:
         panel.set_title(PANELS[name].format(setup.scale.unit), loc="left", fontsize="medium")
         panel.set_xlabel("time (s)" if name in names[-ACROSS:] else "")
         panel.grid(alpha=0.25)
+        panel.set_ymargin(0.1)
         if limit := ANGLES.get(name):
             panel.set(ylim=(-1.1 * limit, 1.1 * limit), yticks=np.linspace(-limit, limit, 5))
         elif name not in ("x", "y"):  # with zero in view, a steady value looks steady

@@ -104,9 +104,9 @@ class Measurements:
         chart(self.targets, self.setup).savefig(path, dpi=120)
 
     def _report(self, target: TargetMeasurements) -> Iterator[str]:
-        def shown(name: str, unit: str) -> str:
+        def shown(name: str, unit: str, beside: float = 0.0) -> str:
             value = target.summary[name]
-            digits = np.format_float_positional(value, 4, fractional=False, trim="-")
+            digits = np.format_float_positional(_rounded(value, beside), trim="-")
             return "unknown" if math.isnan(value) else f"{digits} {unit}"
 
         unit, frames, lost = self.unit, target.summary["frames"], target.summary["lost"]
@@ -117,7 +117,8 @@ class Measurements:
         losses = f"; lost on {lost} of {frames} frames, which add no distance or time" if lost else ""
         yield f"{name}: {shown('distance', unit)} in {shown('duration', 's')}{losses}"
         yield f"  speed: mean {shown('mean_speed', f'{unit}/s')}, highest {shown('max_speed', f'{unit}/s')}"
-        ax, ay = (shown(f"median_{name}", f"{unit}/s²") for name in ("ax", "ay"))
+        size = math.hypot(target.summary["median_ax"], target.summary["median_ay"])
+        ax, ay = (shown(f"median_{name}", f"{unit}/s²", size) for name in ("ax", "ay"))
         yield f"  median acceleration: x {ax}, y {ay}"
         if "median_area" in target.summary:
             area, length = shown("median_area", f"{unit}²"), shown("median_length", unit)
@@ -128,6 +129,12 @@ class Measurements:
                 f"{shown(f'time_in_{zone.name}', 's')} in {entries} {'entry' if entries == 1 else 'entries'}"
             )
             yield f"  {zone.name}: {stay if entries else 'never entered'}"
+
+
+def _rounded(value: float, beside: float) -> float:
+    """To four digits, or to those of a larger number that it stands `beside`."""
+    size = max(abs(value), beside)
+    return round(value, 3 - math.floor(math.log10(size))) + 0.0 if size > 0 else value
 
 
 def checked_outputs(

@@ -1,21 +1,24 @@
 """Measuring a whole track."""
 
-from array import array
 from collections.abc import Iterable
+from itertools import chain, islice
 from math import nan
 from os import PathLike
 
 import numpy as np
 
 from keepsight.formats.tracks import AnyTrack, read_track
+from keepsight.mask import Mask, moments
 from keepsight.outputs.measuring.measurements import Measurements
-from keepsight.outputs.measuring.polynomials import Flags, Indices, Runs
+from keepsight.outputs.measuring.polynomials import Flags, Floats, Indices, Runs
 from keepsight.outputs.measuring.scale import Scale, parse_origin, parse_positive, parse_scale
 from keepsight.outputs.measuring.target import Rows, Setup, measure_target
 from keepsight.outputs.measuring.timing import as_captured, unrounded
 from keepsight.outputs.measuring.zones import AnyZones, parse_zones
 from keepsight.result import TrackResult
 from keepsight.video import AnySource
+
+ROWS_AT_ONCE = 2000  # no more masks than this are held
 
 
 def measure(
@@ -72,18 +75,17 @@ def _gathered(
     results: Iterable[TrackResult], capture_fps: float | None
 ) -> tuple[Indices, dict[int, str], Rows]:
     """Each row's id, the labels by id, and the rows, in order of id and frame."""
-    numbers, bodies, labels = array("d"), array("d"), dict[int, str]()
-    for row, result in enumerate(results):
-        numbers.fromlist([result.id, result.frame, result.time, result.present, *result.box])
-        if result.label:
-            labels.setdefault(result.id, result.label)
-        if result.mask:
-            bodies.extend((row, result.mask.area, *result.mask.axis))
-    if not numbers:
+    rest, tables, bodies, labels = iter(results), [], [], dict[int, str]()
+    while chunk := list(islice(rest, ROWS_AT_ONCE)):
+        numbers = chain.from_iterable((row.id, row.frame, row.time, row.present, *row.box) for row in chunk)
+        tables.append(np.fromiter(numbers, np.float64).reshape(-1, 8).T)
+        bodies.append(_bodies([row.mask for row in chunk]))
+        labels = {row.id: row.label for row in reversed(chunk) if row.label} | labels
+    if not tables:
         raise ValueError("there are no results to measure; an iterator can be read only once, so keep a list")
-    table, masked = np.reshape(numbers, (-1, 8)).T, np.reshape(bodies, (-1, 5)).T
-    body = np.full((4 if bodies else 0, table.shape[1]), nan)
-    body[:, masked[0].astype(np.intp)] = masked[1 : len(body) + 1]
+    table, body = np.hstack(tables), np.hstack(bodies)
+    if np.isnan(body).all():
+        body = body[:0]
     order = np.lexsort((table[1], table[0]))
     table = table.take(order, axis=1)
     (ids, frame), time, present, box = table[:2].astype(np.intp), table[2], table[3] > 0, table[4:]
@@ -98,6 +100,15 @@ def _gathered(
     if capture_fps is not None:
         time = exact = as_captured(frame, exact, capture_fps)
     return ids, labels, Rows(frame, time, exact, present, box, body[:, order])
+
+
+def _bodies(masks: list[Mask | None]) -> Floats:
+    """(4, masks): the area, angle, length and width, or NaN where there is no mask."""
+    body = np.full((4, len(masks)), nan)
+    if present := [mask for mask in masks if mask]:
+        area, _, _, *axis = moments(present)
+        body[:, list(map(bool, masks))] = area, *axis
+    return body
 
 
 def _refuse(is_wrong: Flags, ids: Indices, frame: Indices, fault: str) -> None:
