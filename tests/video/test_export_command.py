@@ -69,7 +69,8 @@ def test_a_saved_track_gives_what_its_results_give(name, export):
 def test_a_track_needs_no_video_to_become_another_table(export):
     Path("a.mp4").unlink()
     assert export("a.csv -o a.jsonl") == (0, "", "exported 12 frames; wrote a.jsonl\n")
-    assert export("a.jsonl")[1] == Path("a.csv").read_text()
+    Path("a.jsonl").rename("unnamed")
+    assert export("unnamed")[1] == Path("a.csv").read_text()
 
 
 def test_many_clips_as_one_yolo_set(export):

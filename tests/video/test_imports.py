@@ -231,6 +231,8 @@ ENTITY = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]><annotations>&b;</a
         ('{"frame": 0.5, "x": null}', "line 1: 0.5 is not a whole number"),
         ("0,1,1,2,3,4,1,1,1", "line 1: the frame is 0, but MOTChallenge counts frames from 1"),
         ("1,1,1,2,3,4,1,1,1\n2,1,x", "line 2 cannot be read; expected MOTChallenge's"),
+        ("1,1,,2,3,4,1,-1,-1,-1", "line 1: a value is empty"),
+        ("1,1,n/a,2,3,4,1,1,1", "line 1 cannot be read; expected MOTChallenge's"),
         ("99999999,1,1,2,3,4,1,1,1", "no frame 99999998"),
         (ENTITY, "it has a DOCTYPE"),
         ("<annotations><track", "is not well-formed XML"),

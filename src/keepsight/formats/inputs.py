@@ -15,7 +15,7 @@ from keepsight.files import AnyPath, expand
 
 LARGEST_PIPED = 50 * 10**6  # bytes; a pipe's content is held in memory
 TRACK_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xml", ".zip")
-_MOT_ROW = re.compile(r'"?\d+(\.0+)?(e\+\d+)?"?\s*([,;\s])\s*"?-?\d[-+\d.,;"e\s]*', re.IGNORECASE)
+_TWO_NUMBERS = re.compile(r'"?\d[\d.e+]*"?[,;\s]+"?-?\d', re.IGNORECASE)
 
 
 class Input:
@@ -81,10 +81,12 @@ class Input:
         if line.startswith("{"):
             is_row = line.startswith('{"frame"') or self.path.suffix.lower() in (".jsonl", ".ndjson")
             return "jsonl" if is_row else "label-studio"
+        rows = (row.strip(" ,;") for row in self.head.splitlines() if _TWO_NUMBERS.match(row.lstrip()))
+        row = "" if "frame" in self.head.lower() else next(rows, "")
         # Six numbers could also be a keyframe file that has lost its header, and eight are a VOT polygon.
-        columns = len(re.split(";" if ";" in line else r"\s*[,\s]\s*", line.strip(" ,;")))
+        columns = len(re.split(";" if ";" in row else r"\s*[,\s]\s*", row))
         is_mot = columns == 7 or columns >= 9 or (columns == 6 and self.path.suffix.lower() == ".txt")
-        return "mot" if is_mot and _MOT_ROW.fullmatch(line) else "csv"
+        return "mot" if is_mot else "csv"
 
     def unpacked(self) -> "Input":
         """The annotations inside a zip file from CVAT, or else the file itself."""

@@ -1,5 +1,6 @@
 """MOTChallenge's result file, and the different file of that name which CVAT imports."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from keepsight.formats.benchmark import numbers_in
 from keepsight.formats.inputs import Input
 from keepsight.formats.marks import Mark
+from keepsight.formats.numbers import plain
 from keepsight.formats.table import LONGEST_LINE
 from keepsight.formats.text import (
     DECIMALS,
@@ -92,7 +94,9 @@ def read_mot(file: Input, source: Source | None) -> Iterator[Mark]:
 def _rows(file: Input) -> Iterator[tuple[int, tuple[float, ...]]]:
     for place, line in enumerate(file.lines(LONGEST_LINE), 1):
         with explained(f"{file} line {place}", _FORM):
-            row = numbers_in(line)
+            if re.search(r"(^ *[,;]|[,;] *[,;]|\t *\t) *[^,;\s]", line):
+                raise BadValueError("a value is empty, which would shift those after it; fill it in")
+            row = numbers_in(plain(line))
         if row:
             yield place, row
 

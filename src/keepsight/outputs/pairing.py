@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from keepsight.files import IMAGE_SUFFIXES, AnyPath, expand, natural_key
-from keepsight.formats.inputs import TRACK_SUFFIXES
+from keepsight.formats.inputs import TRACK_SUFFIXES, Input
 from keepsight.video import READABLE_SUFFIXES
 
 _VIDEO_SUFFIXES = (*READABLE_SUFFIXES, ".tif", ".tiff")
@@ -61,7 +61,12 @@ def _existing(name: AnyPath) -> Path:
 
 def _is_track(path: Path) -> bool:
     """A pipe can only be a track, since a video is read more than once."""
-    return not path.is_dir() and (path.suffix.lower() in TRACK_SUFFIXES or not path.is_file())
+    if path.is_dir() or path.suffix.lower() in _VIDEO_SUFFIXES:
+        return False
+    if path.suffix.lower() in TRACK_SUFFIXES or not path.is_file():
+        return True
+    file = Input(path)
+    return file.format != "csv" or file.head.startswith("frame,")
 
 
 def _is_video(path: Path) -> bool:
@@ -86,7 +91,7 @@ def _contents(path: Path) -> list[Path]:
     if not _is_collection(path):
         return [path]
     entries = (entry for entry in _listed(path) if not entry.name.endswith(".keyframes.csv"))
-    return [entry for entry in entries if _is_track(entry) or _is_video(entry)]
+    return [entry for entry in entries if entry.suffix.lower() in TRACK_SUFFIXES or _is_video(entry)]
 
 
 def _video_of(track: Path, videos: Iterable[Path]) -> Path | None:
