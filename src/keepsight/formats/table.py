@@ -86,9 +86,15 @@ class Table:
                 yield row
 
     @cached_property
+    def after_box(self) -> list[str]:
+        """The columns to the right of the box's."""
+        return self.columns[max(map(self.columns.index, BOX_COLUMNS)) + 1 :]
+
+    @cached_property
     def decimal_marks(self) -> set[str]:
         """The marks that the file's boxes clearly use for decimals."""
-        return decimal_marks(plain(row.cells.get(column, "")) for row in self for column in BOX_COLUMNS)
+        cells = (row.cells.get(column, "") for row in self for column in BOX_COLUMNS)
+        return decimal_marks(plain(cell) for cell in cells if not cell.isdigit())
 
     @cached_property
     def decimal_mark(self) -> str | None:
@@ -165,10 +171,12 @@ class Row:
         cell = self.cells.get(column, "")
         if "\n" in cell:
             raise self.refusal(f"{column} runs over several lines; is a closing quote missing?")
-        return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
+        return cell[1:] if cell[:1] == "'" and re.match(_FORMULA, cell[1:]) else cell
 
     def number(self, column: str) -> float:
         """A cell as a number. Raises a ValueError if it is none."""
+        if _CLEAR_NUMBER.fullmatch(text := self.cells.get(column, "")):
+            return float(text)
         value = self._number(column)
         if value is None:
             raise self.refusal(f"{column} is {plain(self.cells.get(column, ''))[:40]!r}; expected a number")
@@ -201,9 +209,7 @@ class Row:
         return box
 
     def _number(self, column: str) -> float | None:
-        if _CLEAR_NUMBER.fullmatch(text := self.cells.get(column, "")):
-            return float(text)
-        text = plain(text)
+        text = plain(self.cells.get(column, ""))
         try:
             return parse_number(text, self.table.decimal_mark if is_unclear(text) else None)
         except UnclearNumberError as error:
@@ -211,8 +217,7 @@ class Row:
 
     def _check_decimal_commas(self) -> None:
         """Between commas, 80,5 is two cells, which pushes the box's last number into the next column."""
-        table = self.table
-        following = table.columns[max(map(table.columns.index, BOX_COLUMNS)) + 1 :]
+        table, following = self.table, self.table.after_box
         if table.delimiter != "," or not following or following[0] not in table.text_columns:
             return
         cell = self.cells.get(following[0], "")

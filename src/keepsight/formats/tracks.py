@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain, groupby, pairwise, permutations
 from math import isclose, isnan
+from operator import itemgetter
 from os import PathLike
 
 from keepsight.files import AnyPath
@@ -16,6 +17,8 @@ from keepsight.formats.label_studio_reader import read_label_studio
 from keepsight.formats.marks import Mark, as_keyframes, filled_in, identified
 from keepsight.formats.mot import read_mot
 from keepsight.formats.native import read_csv, read_jsonl
+from keepsight.geometry import Box
+from keepsight.mask import Mask
 from keepsight.result import TrackResult
 from keepsight.spool import Spool
 from keepsight.tracking.keyframes import checked_label
@@ -28,6 +31,8 @@ TIME_TOLERANCE = 0.25  # of a frame, and never under ROUNDING
 ROUNDING = 0.0051  # seconds that a spreadsheet loses by keeping two decimals
 MOST_OUTSIDE = 0.2  # the share of boxes that may lie wholly outside the picture, as a target leaves it
 LAST_FRAME = 10**7  # of another tool's file that is read without its video, since its gaps are filled
+_BATCH = 128  # results that are pickled together, as tuples, which is several times quicker
+_Fields = tuple[tuple[float, ...], float, bool, int, float, int, str, bool, Mask | None]
 
 
 class Track:
@@ -54,12 +59,14 @@ class Track:
         self.frames = range(0)
         self.labels: dict[int, str] = {}
         self.frame_size: tuple[int, int] | None = None
-        self._spool = Spool[TrackResult]()
+        self._spool = Spool[list[_Fields]]()
+        self._batch: list[_Fields] = []
         weakref.finalize(self, self._spool.close)
         self._runs = self._length = 0  # a run is a stretch of results that came in order
         self._latest = 0, 0
         for result in results:
             self._add(result)
+        self._flush()
         if not self._length:
             advice = "" if saved else "; an iterator can be read only once, so keep a list"
             raise ValueError(f"{name} has no results{advice}")
@@ -68,9 +75,14 @@ class Track:
                 raise ValueError(f"{name} has two rows for id {place[1]} on frame {place[0]}; keep one")
 
     def __iter__(self) -> Iterator[TrackResult]:
-        for result in heapq.merge(*map(self._spool.items, range(1, self._runs + 1)), key=_place):
-            label = result.label or (self.labels[result.id] if self.saved else "")
-            yield result if label == result.label else replace(result, label=label)
+        runs = (chain.from_iterable(self._spool.items(run)) for run in range(self._runs))
+        for box, confidence, present, frame, time, target, label, keyframe, mask in heapq.merge(
+            *runs, key=itemgetter(3, 5)
+        ):
+            named = label or (self.labels[target] if self.saved else "")
+            yield TrackResult(
+                Box._make(box), confidence, present, frame, time, target, named, keyframe, mask=mask
+            )
 
     def __len__(self) -> int:
         return self._length
@@ -87,16 +99,37 @@ class Track:
             yield TrackedFrame(index, results[0].time, results)
 
     def _add(self, result: TrackResult) -> None:
-        self._runs += not self._length or _place(result) <= self._latest
-        self._spool.append(self._runs, result)
-        self._length, self._latest = self._length + 1, _place(result)
-        known = self.frames or [result.frame]
-        self.frames = range(min(known[0], result.frame), max(known[-1], result.frame) + 1)
+        place, frames = _place(result), self.frames or range(result.frame, result.frame + 1)
+        if not self._length or place <= self._latest:
+            self._flush()
+            self._runs += 1
+        elif len(self._batch) == _BATCH:
+            self._flush()
+        self._batch.append(
+            (
+                tuple(result.box),
+                result.confidence,
+                result.present,
+                result.frame,
+                result.time,
+                result.id,
+                result.label,
+                result.keyframe,
+                result.mask,
+            )
+        )
+        self._length, self._latest = self._length + 1, place
+        self.frames = range(min(frames.start, result.frame), max(frames.stop, result.frame + 1))
         self.labels[result.id] = self.labels.get(result.id) or result.label
         if result.mask:
             if self.frame_size not in (None, result.mask.frame_size):
                 raise ValueError(f"{self.name} has masks for frames of two sizes; expected one video's")
             self.frame_size = result.mask.frame_size
+
+    def _flush(self) -> None:
+        if self._batch:
+            self._spool.append(self._runs - 1, self._batch)
+            self._batch = []
 
 
 def read_track(path: AnyPath, video: AnySource | None = None, *, fps: float | None = None) -> Track:

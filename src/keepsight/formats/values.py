@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from keepsight.result import TrackResult
 from keepsight.tracking.keyframes import LARGEST_NUMBER, checked_label
 
 LARGEST_VALUE = 1e12  # so that sums and products of values stay finite
+_checked_label = lru_cache(checked_label)
 
 
 class BadValueError(ValueError):
@@ -43,13 +45,13 @@ def whole(value: Any) -> int:
 
 def checked_result(result: TrackResult) -> TrackResult:
     """`result`, if every format can hold it."""
-    for value in (*result.box, result.confidence, 0 if math.isnan(result.time) else result.time):
-        finite(value)
+    values = *result.box, result.confidence, 0 if math.isnan(result.time) else result.time
+    finite(max(values, key=abs))
     if min(result.box.size) < 0:
         raise BadValueError("the box is {:g} x {:g}; expected a width and a height".format(*result.box.size))
-    whole(result.frame), whole(result.id)
+    whole(max(result.frame, result.id))
     try:
-        checked_label(result.label)
+        _checked_label(result.label)
     except ValueError as error:
         raise BadValueError(str(error)) from None
     return result
