@@ -95,9 +95,12 @@ def test_many_clips_as_one_yolo_set(export):
 
 
 def test_many_clips_as_one_coco_set(export):
-    assert export(". --format coco -o set --val a.mp4,c")[0] == 0
+    Path("classes.txt").write_text("red\r\nblue\r\n")
+    Path("jobs.csv").write_text("video,x,y,width,height\n")
+    assert export(". --format coco -o set --val a.mp4,c --classes classes.txt")[0] == 0
     train, val = (COCO(f"set/annotations/instances_{split}.json") for split in ("train", "val"))
     assert train.cats == val.cats and not train.imgs.keys() & val.imgs and not train.anns.keys() & val.anns
+    assert [category["name"] for category in train.cats.values()] == ["red", "blue"]
     for split, data, clips in ("train", train, {"b"}), ("val", val, {"a", "c"}):
         assert {image["clip"] for image in data.imgs.values()} == clips and len(data.anns) == 24
         for each in data.anns.values():

@@ -1,5 +1,6 @@
 """Telling which of the files on a command line are tracks, and which video each belongs to."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -63,10 +64,12 @@ def _is_track(path: Path) -> bool:
     """A pipe can only be a track, since a video is read more than once."""
     if path.is_dir() or path.suffix.lower() in _VIDEO_SUFFIXES:
         return False
-    if path.suffix.lower() in TRACK_SUFFIXES or not path.is_file():
-        return True
-    file = Input(path)
-    return file.format != "csv" or file.head.startswith("frame,")
+    return path.suffix.lower() in TRACK_SUFFIXES or not path.is_file() or _reads_as_track(path)
+
+
+def _reads_as_track(path: Path) -> bool:
+    file = Input(path).unpacked()
+    return file.format != "csv" or {"frame", "x", "y"} <= set(re.findall(r"\w+", file.head.lower()))
 
 
 def _is_video(path: Path) -> bool:
@@ -87,11 +90,17 @@ def _listed(folder: Path) -> list[Path]:
 
 
 def _contents(path: Path) -> list[Path]:
-    """The page keeps its keyframes beside the video, and they are no track."""
     if not _is_collection(path):
         return [path]
-    entries = (entry for entry in _listed(path) if not entry.name.endswith(".keyframes.csv"))
-    return [entry for entry in entries if entry.suffix.lower() in TRACK_SUFFIXES or _is_video(entry)]
+    return [entry for entry in _listed(path) if _is_video(entry) or _is_listed_track(entry)]
+
+
+def _is_listed_track(path: Path) -> bool:
+    """A folder may also hold the page's keyframes, notes, or a list of jobs. A damaged track still counts."""
+    suffix = path.suffix.lower()
+    if suffix not in TRACK_SUFFIXES or not path.is_file() or path.name.endswith(".keyframes.csv"):
+        return False
+    return _reads_as_track(path) or (suffix != ".txt" and "video" not in Input(path).head.lower())
 
 
 def _video_of(track: Path, videos: Iterable[Path]) -> Path | None:
