@@ -12,6 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from footage import ColorTracker, StallingTracker
+from shapes import ShapeTracker
 
 import keepsight.trackers
 from keepsight.cli.main import main
@@ -34,7 +35,9 @@ def stall_exports():
 if __name__ == "__main__":
     marker = os.environ.get("STALL_MARKER")
     ColorTracker.presets = dict.fromkeys(["default", "accurate"])
-    keepsight.trackers.create = lambda *_, **__: StallingTracker(Path(marker)) if marker else ColorTracker()
+    keepsight.trackers.create = lambda *_, masks=False, **__: (
+        StallingTracker(Path(marker)) if marker else ShapeTracker(masks)
+    )
     if os.environ.get("STALL_EXPORT"):
         stall_exports()
     if os.environ.get("SLOW_JUMPS"):

@@ -1,16 +1,20 @@
 """What the browser asks of the server, without a browser, and trackers that note what they do."""
 
 import base64
+import shlex
+import sys
 import threading
 import time
 import zipfile
-from pathlib import Path
 
 import numpy as np
-from footage import ColorTracker, SociableTracker, decoded, number_in
+from footage import SociableTracker, decoded, number_in
+from shapes import ShapeTracker
+
+from keepsight.cli.main import main
 
 
-class Noted(ColorTracker):
+class Noted(ShapeTracker):
     presets = {"default": None}  # noqa: RUF012
     notes = None  # the current `Trackers`; it is on the class so that a tracker pickles
 
@@ -33,9 +37,9 @@ class Trackers:
         self.frames, self.names, self.error, self.kind = [], [], None, Noted
         self.allowed = threading.Semaphore(10**6)
 
-    def __call__(self, name, **_):
+    def __call__(self, name, masks=False, **_):
         self.names.append(name)
-        return self.kind()
+        return self.kind(masks)
 
     def allow_only(self, steps):
         self.allowed = threading.Semaphore(steps)
@@ -68,11 +72,27 @@ def rows(target):
     return np.frombuffer(base64.b64decode(target["changes"]["rows"]), "<f4").reshape(-1, 6)
 
 
-def exported(session, format):
-    session.act("export", {"format": format})
+def made(session, kind, **fields):
+    """The product of an export, a rendering or a measuring."""
+    session.act(kind, fields)
     report = settled(session)["export"]
     assert report["error"] is None
-    return Path(report["finished"][-1]["path"])
+    return session.exporter.product(report["finished"][-1]["number"])
+
+
+def failure(session, kind, **fields):
+    session.act(kind, fields)
+    return settled(session)["export"]["error"]
+
+
+def exported(session, format):
+    return made(session, "export", format=format).path
+
+
+def run_shown(command, *more):
+    """Runs a command that the browser shows, in this process."""
+    words = [word.strip('"') for word in shlex.split(command, posix=sys.platform != "win32")]
+    assert main([*words[1:], *map(str, more)]) == 0
 
 
 def contents(path):

@@ -64,7 +64,7 @@ def test_a_data_set_says_how_many_lost_frames_it_left_out(user, serve, clip):
     store(clip, (0, red_box(0)), (40, None), (41, None), (50, red_box(50)))  # it is hidden on 40 to 45
     user.open(serve(clip).link)
     user.press("e")
-    user.page.get_by_label("YOLO").check()
+    user.page.get_by_label("YOLO, with frames").check()
     user.page.click("#export-start")
     user.sees("It leaves out 4 of 60 frames, where a target was lost.", "#exported")
     assert len(list(clip.with_suffix(".yolo").rglob("*.jpg"))) == 56

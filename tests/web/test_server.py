@@ -36,7 +36,7 @@ def ask(link, path, body=None, **headers):
 def test_every_request_needs_the_token_and_a_loopback_host(serve, clip):
     server = serve(clip)
     link, token = server.link, urlsplit(server.link).path.strip("/")
-    for path in "", "static/main.js", "video", "frames/0", "report", "plans/csv":
+    for path in "", "static/main.js", "video", "frames/0", "frames/0/outlines", "report", "plans/csv":
         assert ask(link, path).status == 200
         for prefix in "/", "//", f"/{token[:-1]}/", f"/{token}0/", "/%C3%A9/":
             refusal = ask(link, prefix + path)
@@ -48,6 +48,12 @@ def test_every_request_needs_the_token_and_a_loopback_host(serve, clip):
         assert ask(link, "video", Host=host).status == 200
     assert ask(link, "/actions/place", BOX).status == 403
     assert ask(link, "actions/place", BOX, Host="example.test").status == 403
+    for path, body in (
+        ("actions/settings", {"length": "1"}),
+        ("upload?name=a.csv&offset=0", "a"),
+        ("exports/0/plot", None),
+    ):
+        assert ask(link, f"/{path}", body).status == ask(link, path, body, Host="example.test").status == 403
     assert list(clip.parent.iterdir()) == [clip]
     assert "default-src 'self'" in ask(link, "").headers["Content-Security-Policy"]
     assert token not in serve(clip).link
@@ -65,6 +71,8 @@ def test_it_serves_only_its_own_files_and_refuses_bad_requests(serve, clip):
         private.name,
         "exports/0",
         "exports/-1",
+        "exports/0/details",
+        "exports/0/plot",
         "frames/x",
     ]:
         response = ask(link, path.replace(" ", "%20"))
@@ -81,12 +89,27 @@ def test_it_serves_only_its_own_files_and_refuses_bad_requests(serve, clip):
         ("place", {**BOX, "id": -1}),
         ("place", [1]),
         ("export", {"format": "../private"}),
+        ("settings", {"length": None}),
+        ("import", {"name": private.as_posix(), "size": 7}),
+        ("render", {"ids": ["0"]}),
+        ("measure", BOX),
+        ("choose", {"masks": "yes"}),
         ("unknown", BOX),
     ]:
         assert ask(link, f"actions/{action}", body).status == 400
     assert ask(link, "actions/place", BOX, **{"Content-Type": "text/plain"}).status == 415
+    assert ask(link, "upload?name=a.csv&offset=0", "a", **{"Content-Type": "text/plain"}).status == 415
+    assert ask(link, "frames/60/outlines").status == 400
     assert ask(link, "actions/rename", "", **{"Content-Length": "10000000"}).status == 413
     assert set(clip.parent.iterdir()) == {clip, private}
+
+
+def test_typing_that_a_pages_last_words_have_overtaken_is_ignored(serve, clip):
+    link = serve(clip).link
+    ask(link, "actions/settings?leaving=one", {"length": "125"})
+    for page, expected in ("one", "125"), ("another", "1"):
+        assert ask(link, "actions/settings", {"length": "1"}, **{"Keepsight-Page": page}).status == 200
+        assert json.loads(ask(link, "report").body)["settings"]["length"] == expected
 
 
 @posix

@@ -1,27 +1,29 @@
 """The files that a session exports."""
 
-import shlex
-import sys
 from itertools import islice
 from pathlib import Path
 
 import pytest
 from footage import picture, red_box
 from PIL import Image
-from web.sessions import contents, exported, mark_absent, place, settled
+from web.sessions import contents, exported, mark_absent, place, run_shown, settled
 
-from keepsight.cli.main import main
-from keepsight.web.exporter import OUTPUTS
+from keepsight.web.products import OUTPUTS
 from keepsight.web.tracks import Tracks
 
 
-@pytest.mark.parametrize("format", OUTPUTS)
-def test_each_export_equals_that_of_the_command_shown(start, trackers, tmp_path, format):
+@pytest.mark.parametrize(
+    ("format", "masks"),
+    [(name, kind.needs_masks) for name, kind in OUTPUTS.items()]
+    + [(name, True) for name in ("csv", "jsonl", "coco", "overlay")],
+)
+def test_each_export_equals_that_of_the_command_shown(start, trackers, tmp_path, format, masks):
     folder = tmp_path / "it's a $folder"
     folder.mkdir()
     for index in range(8):
         Image.fromarray(picture(index, hidden=[4])).save(folder / f"{index}.png")
     session = start(folder, fps=12.5)
+    session.act("choose", {"masks": masks})
     place(session, 2, red_box(2).scaled(1.01))
     assert "message" in mark_absent(session, 6, 7)
     session.act("rename", {"id": 0, "label": "<a> & b"})
@@ -30,8 +32,7 @@ def test_each_export_equals_that_of_the_command_shown(start, trackers, tmp_path,
     assert str(path) == plan["path"]
     ours = contents(path)
     path.rename(tmp_path / "ours")
-    words = [word.strip('"') for word in shlex.split(plan["command"], posix=sys.platform != "win32")]
-    assert main(words[1:]) == 0
+    run_shown(plan["command"])
     assert ours == contents(path)
 
 

@@ -20,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keyframes",
         type=Path,
         metavar="FILE",
-        help="the work is saved in it, and exports go beside it (default: VIDEO.keyframes.csv)",
+        help="the work is saved in it, and exports go beside it (default: VIDEO.keyframes.csv). "
+        "A CVAT, MOTChallenge or Label Studio file is only read, and the work is saved beside it",
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the link")
     parser.add_argument("--port", type=int, default=0, help="the port on 127.0.0.1 (default: any free one)")
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tracker",
         default="hybrid",
         metavar="NAME",
-        help="the tracker to start with: hybrid (the default), traca or stp",
+        help="the tracker to start with: hybrid (the default), traca, stp or sam2",
     )
     add_tracker_options(parser)
     parser.set_defaults(preset=None)

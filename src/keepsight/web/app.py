@@ -2,6 +2,7 @@
 
 import mimetypes
 import secrets
+import threading
 from typing import Any
 
 from flask import Flask, Response, abort, jsonify, redirect, request, send_file
@@ -9,11 +10,13 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from keepsight.web.errors import EXPECTED, explained
+from keepsight.web.exporter import Product
 from keepsight.web.session import Session
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")  # on any port, as a forwarded one may differ
-LARGEST_REQUEST = 16 * 1024  # bytes
+LARGEST_REQUEST = 2**20  # bytes; a file comes in pieces
 LARGEST_SHRINK = 16
+TYPED = ("rename", "settings")  # actions that are sent letter by letter, and once more when the page is left
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -31,6 +34,7 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
     for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
         mimetypes.add_type(kind, suffix)  # Windows takes these from a registry that may be wrong
     app = Flask(__name__, static_url_path=f"/{token}/static")
+    typing, gone = threading.Lock(), set[str]()
 
     @app.before_request
     def guard() -> ResponseReturnValue | None:
@@ -74,6 +78,10 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
         shrink = min(max(request.args.get("shrink", 1, int), 1), LARGEST_SHRINK)
         return Response(session.pictures.jpeg(index, shrink), mimetype="image/jpeg")
 
+    @app.get(f"/{token}/frames/<int:index>/outlines")
+    def outlines(index: int) -> Response:
+        return jsonify(session.outlines(index))
+
     @app.post(f"/{token}/frames/<int:index>/behind")
     def look_behind(index: int) -> Response:
         session.pictures.look_behind(index)
@@ -88,16 +96,40 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
         fields = request.get_json()
         if not isinstance(fields, dict):
             raise ValueError("expected a JSON object")
-        return jsonify(session.act(action, fields))
+        if action not in TYPED:
+            return jsonify(session.act(action, fields))
+        with typing:  # a page's last words can overtake its earlier ones, which must not replace them
+            if "leaving" in request.args:
+                gone.add(request.args["leaving"])
+            return jsonify(
+                {} if request.headers.get("Keepsight-Page") in gone else session.act(action, fields)
+            )
+
+    @app.post(f"/{token}/upload")
+    def upload() -> Response:
+        if request.mimetype != "application/octet-stream":  # which, like JSON, no other site's form can send
+            abort(415, "expected application/octet-stream")
+        session.upload.add(request.args.get("name", ""), request.args.get("offset", -1, int), request.data)
+        return jsonify()
 
     @app.get(f"/{token}/plans/<format>")
     def plan(format: str) -> dict[str, str]:
         return session.plan(format)
 
+    def product(number: int) -> Product:
+        return session.exporter.product(number) or abort(404, "there is no such export")
+
     @app.get(f"/{token}/exports/<int:number>")
     def download(number: int) -> Response:
-        if number >= len(session.exporter.finished):
-            abort(404, "there is no such export")
-        return send_file(session.exporter.finished[number], as_attachment=True)
+        return send_file(product(number).path, as_attachment=True)
+
+    @app.get(f"/{token}/exports/<int:number>/details")
+    def details(number: int) -> Response:
+        return jsonify(product(number).details)
+
+    @app.get(f"/{token}/exports/<int:number>/<part>")
+    def download_part(number: int, part: str) -> Response:
+        path = product(number).files.get(part) or abort(404, "the export has no such part")
+        return send_file(path, as_attachment=True)
 
     return app

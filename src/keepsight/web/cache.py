@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from keepsight.tracking.spec import TrackerSpec
+from keepsight.web.mask_store import MaskStore
 from keepsight.web.sweep_job import JobKey, SweepJob
 
 CAPACITY = 1_000_000  # estimates
@@ -11,7 +12,8 @@ CAPACITY = 1_000_000  # estimates
 class JobCache:
     """Jobs that are no longer wanted, finished or not. The oldest are dropped first."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: MaskStore) -> None:
+        self._store = store
         self._jobs: dict[JobKey, SweepJob] = {}
 
     def put(self, job: SweepJob) -> None:
@@ -23,7 +25,7 @@ class JobCache:
         alike: dict[tuple[TrackerSpec, int, int], list[SweepJob]] = {}
         for job in self._jobs.values():
             alike.setdefault((job.spec, job.direction, job.first), []).append(job)
-        jobs = [self._jobs.pop(key) if key in self._jobs else SweepJob(*key) for key in keys]
+        jobs = [self._jobs.pop(key) if key in self._jobs else SweepJob(*key, self._store) for key in keys]
         for job in jobs:
             if others := alike.get((job.spec, job.direction, job.first)):
                 job.copy_from(max(others, key=job.shared_with))

@@ -3,7 +3,7 @@
 Only marking a stretch makes a frame absent, and only deleting a target removes its last box.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -163,6 +163,22 @@ class TargetEditor:
 
     def _edit(self, own: list[Keyframe], description: str, note: str = "", frame: int = 0) -> Edit:
         return Edit((*self._others, *own), description, note, self._id, frame)
+
+
+def imported(keyframes: Keyframes, found: Sequence[Keyframe], name: str) -> Edit:
+    """Add the targets that were `found` in the file `name`. One whose id is taken gets a new id."""
+    if not any(keyframe.box for keyframe in found):
+        raise ValueError(f"{name} holds no boxes")
+    taken, theirs = {keyframe.id for keyframe in keyframes}, {keyframe.id for keyframe in found}
+    moved = {old: new for new, old in enumerate(sorted(taken & theirs), max(taken | theirs) + 1)}
+    added = [replace(keyframe, id=moved.get(keyframe.id, keyframe.id)) for keyframe in found]
+    counts = [
+        f"{len(each):,} {noun}{'s' * (len(each) > 1)}"
+        for each, noun in [(theirs, "target"), (added, "keyframe")]
+    ]
+    note = "Those whose numbers were taken have new ones." if moved else ""
+    description = f"imported {' with '.join(counts)} from {name}"
+    return Edit((*keyframes, *added), description, note, added[0].id, added[0].frame)
 
 
 def _marks(stretch: range) -> dict[int, Box | None]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from keepsight.files import OutputFile, free_name
+from keepsight.formats.inputs import is_foreign
 from keepsight.formats.keyframes import keyframes_text, read_keyframes, write_keyframes
 from keepsight.result import Keyframe
 from keepsight.tracking.keyframes import checked_keyframes
@@ -20,13 +21,16 @@ MOST_ROWS = 5_000_000  # targets times frames: the browser holds them all
 class KeyframeFile:
     """The keyframes of `video`, kept equal to the file at `path`. For one thread at a time.
 
-    An edit that cannot be saved raises, and is not made.
+    An edit that cannot be saved raises, and is not made. Another tool's file is only read, and only until
+    the first edit: the work is saved beside it, in NAME.keyframes.csv.
 
     Raises:
         ValueError: The file holds something other than keyframes, or its folder cannot be written.
     """
 
     def __init__(self, path: Path, video: Video) -> None:
+        foreign = path if is_foreign(path) else None
+        path = Path(f"{foreign}.keyframes.csv") if foreign else path
         self.path = OutputFile(path, overwrite=True, inputs=video.inputs).check()
         self.keyframes: Keyframes = ()
         self.history = History()
@@ -41,6 +45,10 @@ class KeyframeFile:
                 f"the work cannot be saved in {self.path.parent} ({error.strerror}); "
                 "name a file elsewhere with --keyframes"
             ) from None
+        if foreign and not self.path.exists():
+            self.keyframes = self._checked(read_keyframes(foreign, video))
+        elif foreign:
+            self.notice = f"This continues your work in {self.path.name}; {foreign.name} was not read again."
         self.refresh()
         self.history.past.clear()
 
@@ -48,7 +56,7 @@ class KeyframeFile:
         """Take up what another program has saved. If the file was deleted, the next edit writes it anew."""
         stamp = self._stamp()
         if stamp is not None and stamp != self._seen:
-            found = self._checked(read_keyframes(self.path) if self.path.stat().st_size else ())
+            found = self._checked(read_keyframes(self.path, self._video) if self.path.stat().st_size else ())
             self._seen, self._is_ours = stamp, False
             if found != self.keyframes:
                 self._record(Edit(found, f"took up another program's changes to {self.path.name}"))

@@ -38,8 +38,8 @@ def targets_report(
 
 def progress_report(scheduler: Scheduler) -> dict[str, Any]:
     """`state` is running, stopped, failed or done; `done` and `total` count tracker updates."""
-    done = sum(job.done for job in scheduler.jobs.values())
-    total = sum(job.total for job in scheduler.jobs.values())
+    done = sum(job.done for job in scheduler.jobs.values()) + scheduler.lone_total - len(scheduler.lone_boxes)
+    total = sum(job.total for job in scheduler.jobs.values()) + scheduler.lone_total
     if done == total:
         return {"state": "done", "done": done, "total": total, "error": None}
     state = "failed" if scheduler.error else "stopped" if scheduler.stopped else "running"

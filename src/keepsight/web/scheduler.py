@@ -2,11 +2,13 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 
 from keepsight.tracking.one_way import Estimates
 from keepsight.video.source import Video
 from keepsight.web.errors import explained
+from keepsight.web.outlines import GivenBox, KeyframeMasks
 from keepsight.web.sweep_job import JobKey, Sweeper, SweepJob
 
 PREEMPTING_JOBS = 2  # always active: the sweeps in both directions from the latest edit
@@ -15,30 +17,44 @@ TIME_SLICE = 0.05  # seconds
 
 
 class Scheduler:
-    """Works through `jobs` until each is finished. A failure stops all of them, and is kept in `error`.
+    """Works through `jobs` and `lone_boxes`. A failure stops all of them, and is kept in `error`.
+
+    `lone_boxes` are the keyframes that need a mask although no job starts on them, in frame order.
 
     Args:
         video: What is tracked.
-        changed: Guards `jobs`, `stopped` and `error`. Notify it after changing them.
+        keyframe_masks: Takes the mask of each keyframe.
+        changed: Guards `jobs`, `lone_boxes`, `stopped` and `error`. Notify it after changing them.
         on_result: Called with each new frame of a job, on the worker thread, while `changed` is held.
     """
 
     def __init__(
-        self, video: Video, changed: threading.Condition, on_result: Callable[[int, Estimates], None]
+        self,
+        video: Video,
+        keyframe_masks: KeyframeMasks,
+        changed: threading.Condition,
+        on_result: Callable[[int, Estimates], None],
     ) -> None:
         self.jobs: dict[JobKey, SweepJob] = {}
+        self.lone_boxes: deque[GivenBox] = deque()
+        self.lone_total = 0  # with those that are done
         self.stopped = False
         self.error: str | None = None
-        self._sweeper, self._changed, self._on_result = Sweeper(video), changed, on_result
+        self._sweeper, self._changed, self._on_result = Sweeper(video, keyframe_masks), changed, on_result
         self._closed = False
         self._worker = threading.Thread(target=self._work, name="keepsight-tracks", daemon=True)
         self._worker.start()
 
     @property
+    def finished(self) -> bool:
+        """Whether nothing is left to do."""
+        with self._changed:
+            return not self.lone_boxes and all(job.finished for job in self.jobs.values())
+
+    @property
     def busy(self) -> bool:
         """Whether it is tracking."""
-        with self._changed:
-            return not self.stopped and not all(job.finished for job in self.jobs.values())
+        return not self.stopped and not self.finished
 
     def stop(self) -> None:
         """Pause the tracking, keeping its progress."""
@@ -63,7 +79,7 @@ class Scheduler:
         while not self._closed:
             with self._changed:
                 before, active = active, self._next_active()
-                if active == before and (self.stopped or not active) and not self._closed:
+                if active == before and not self.busy and not self._closed:
                     self._changed.wait()
             for job in set(before) - set(active):
                 self._release(job)
@@ -72,10 +88,18 @@ class Scheduler:
                     self._run_slice(job)
                 except Exception as error:
                     self._release(job)
-                    with self._changed:
-                        self.stopped, self.error = True, explained(error)
+                    self._fail(error)
+            try:
+                self._outline_slice()
+            except Exception as error:
+                self._fail(error)
         for job in active:
             self._release(job)
+        self._sweeper.close()
+
+    def _fail(self, error: Exception) -> None:
+        with self._changed:
+            self.stopped, self.error = True, explained(error)
 
     def _next_active(self) -> list[SweepJob]:
         """The jobs of highest priority, and of the others those that are under way."""
@@ -102,3 +126,19 @@ class Scheduler:
                     job.put(frame, estimates)
                     if self._is_wanted(job):
                         self._on_result(frame, estimates)
+                elif job.masks and frame == job.first:  # the keyframe has its mask now
+                    self._on_result(frame, {})
+
+    def _outline_slice(self) -> None:
+        end, boxes = time.monotonic() + TIME_SLICE, self.lone_boxes  # an edit puts another list in its place
+        while (
+            boxes
+            and boxes is self.lone_boxes
+            and not (self.stopped or self._closed)
+            and time.monotonic() < end
+        ):
+            self._sweeper.outline(boxes[0])
+            with self._changed:
+                self._on_result(boxes.popleft().frame, {})
+        if not self.lone_boxes:
+            self._sweeper.close()

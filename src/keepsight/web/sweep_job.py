@@ -5,11 +5,14 @@ from contextlib import closing
 
 import numpy as np
 
+from keepsight.tracking.masks import keyframe_mask
 from keepsight.tracking.merge import COLUMNS
 from keepsight.tracking.one_way import Estimates, Sweep
 from keepsight.tracking.spans import Group, Tracklet
 from keepsight.tracking.spec import TrackerSpec
-from keepsight.video.source import Video
+from keepsight.video.source import Reader, Video
+from keepsight.web.mask_store import MaskStore
+from keepsight.web.outlines import GivenBox, KeyframeMasks
 
 CHECKPOINT_BYTES = 128 * 2**20  # in all
 CHECKPOINTS = 64  # along the whole video, at most
@@ -24,17 +27,19 @@ class SweepJob:
 
     Attributes:
         tables: Each tracklet's estimates, in the order of tracking.
+        masks: Each tracklet's masks, if the tracker makes any.
         reached: The steps whose estimates are in `tables`, of `length`.
         done: The estimates that are in `tables`, of `total`.
         priority: The lowest goes first.
         steps: The sweep, while it is under way. Only the worker touches it.
     """
 
-    def __init__(self, spec: TrackerSpec, group: Group) -> None:
+    def __init__(self, spec: TrackerSpec, group: Group, store: MaskStore) -> None:
         self.spec, self.group, self.key = spec, group, (spec, group)
         self.first, self.direction = group[0].origin, group[0].direction
         self.length = max(self.step_of(each.last) for each in group)
         self.tables = {each: np.zeros((len(each.frames), COLUMNS)) for each in group}
+        self.masks = {each: store.table() for each in group} if spec.makes_masks else {}
         self.reached, self.done, self.total = 0, 0, sum(len(each.frames) for each in group)
         self.priority = 0, 0
         self.steps: Steps | None = None
@@ -51,6 +56,8 @@ class SweepJob:
     def put(self, frame: int, estimates: Estimates) -> None:
         """Store the next step."""
         for tracklet, estimate in estimates.items():
+            if self.masks:
+                self.masks[tracklet].put(frame, estimate.result.mask)
             self.tables[tracklet][tracklet.frames.index(frame)] = estimate.row
         self.reached, self.done = self.step_of(frame), self.done + len(estimates)
 
@@ -67,11 +74,15 @@ class SweepJob:
         """Take over the steps that are `shared_with` it."""
         if (shared := self.shared_with(other)) <= self.reached:
             return
-        theirs = {_start(each): table for each, table in other.tables.items()}
+        theirs = {_start(each): each for each in other.group}
         self.reached, self.done = shared, 0
         for tracklet, table in self.tables.items():
             if (count := min(shared - self.step_of(tracklet.origin), len(table))) > 0:
-                table[:count] = theirs[_start(tracklet)][:count]
+                table[:count] = other.tables[theirs[_start(tracklet)]][:count]
+                if self.masks:
+                    self.masks[tracklet].copy_from(
+                        other.masks[theirs[_start(tracklet)]], tracklet.frames[:count]
+                    )
                 self.done += count
 
     def history(self, frame: int) -> Group:
@@ -83,8 +94,9 @@ class SweepJob:
 class Sweeper:
     """Runs jobs on one video, each from the latest checkpoint that fits it. For one thread."""
 
-    def __init__(self, video: Video) -> None:
-        self._video = video
+    def __init__(self, video: Video, keyframe_masks: KeyframeMasks) -> None:
+        self._video, self._keyframe_masks = video, keyframe_masks
+        self._reader = Reader(video)
         self._checkpoints: dict[tuple[TrackerSpec, int, Group], bytes] = {}  # the oldest first
 
     def steps(self, job: SweepJob) -> Steps:
@@ -96,11 +108,22 @@ class Sweeper:
                 sweep.resume(state, frame)
                 first = frame + job.direction
                 break
+        boxes = {(each.id, each.origin): each.box for each in job.group}
         with closing(sweep.run(first, job.first + job.length * job.direction)) as steps:
             for frame, estimates in steps:
+                for target, mask in sweep.start_masks.items():
+                    self._keyframe_masks.put(GivenBox(job.spec, frame, boxes[target, frame]), mask)
                 if frame % interval == 0 and frame != job.first:
                     self._keep(self._key(job, frame), sweep.checkpoint())
                 yield frame, estimates
+
+    def outline(self, given: GivenBox) -> None:
+        """Find the mask of a keyframe that no sweep starts on, such as one between two others."""
+        self._keyframe_masks.put(given, keyframe_mask(given.spec, self._reader.read(given.frame), given.box))
+
+    def close(self) -> None:
+        """Release the decoder that `outline` uses."""
+        self._reader.close()
 
     def _key(self, job: SweepJob, frame: int) -> tuple[TrackerSpec, int, Group]:
         return job.spec, frame, job.history(frame)

@@ -2,6 +2,8 @@
 
 import { $, counted, element, setText } from "./dom.js";
 import { cancelStretch, edit, markAbsent, place, remove } from "./edits.js";
+import { finishSketch, markStep, stepMarks } from "./marks.js";
+import { togglePanel } from "./panels.js";
 import { pause, play, seek } from "./player.js";
 import { act } from "./server.js";
 import { cancelDrag } from "./stage.js";
@@ -12,6 +14,8 @@ import * as view from "./view.js";
 const row = () => selectedTarget() && rowOf(selectedTarget(), state.wanted);
 const hasTargets = () => state.targets.size > 0;
 const trackingIs = (...names) => names.includes(state.server.tracking.state);
+const nextStep = (direction) => markStep(direction) ?? state.server[direction];
+const takeStep = (direction) => (markStep(direction) ? stepMarks : edit)(direction);
 
 /** Goes to the next or the previous doubtful span of any target, and round again after the last. */
 function goToDoubt(direction) {
@@ -45,14 +49,20 @@ function zoomOnTarget(factor) {
 
 function cancel() {
   hideToast();
-  if (state.marking && !state.draft && !state.adding) cancelStretch();
+  if (state.marking && !state.draft && !state.adding && !state.tool) cancelStretch();
   cancelDrag();
-  change({ adding: false });
+  change({ adding: false, tool: null });
 }
 
 function openExport() {
   if (state.marking) toast("An absent stretch is not marked yet. Finish it first, or press Escape to cancel it.", { error: true });
   else openDialog("export");
+}
+
+function outlinesTooltip() {
+  const { masks, masks_optional, tracker } = state.server;
+  if (!masks_optional) return `The ${tracker} tracker ${masks ? "always gives outlines" : "gives only boxes"}`;
+  return masks ? "Go back to boxes only" : "Track again, with each target’s outline";
 }
 
 // The first of `keys` is the one shown. A command with `repeats` acts again while its key is held,
@@ -70,8 +80,9 @@ const COMMANDS = {
   nextDoubt: { keys: ["D"], title: "Next doubtful span", when: hasTargets, run: () => goToDoubt(1) },
   previousTarget: { keys: ["↑"], title: "Select the target above", when: hasTargets, run: () => selectNeighbour(-1) },
   nextTarget: { keys: ["↓"], title: "Select the target below", when: hasTargets, run: () => selectNeighbour(1) },
-  newTarget: { keys: ["N"], title: "Draw a new target", run: () => change({ adding: !state.adding }) },
+  newTarget: { keys: ["N"], title: "Draw a new target", run: () => change({ adding: !state.adding, tool: null, sketch: null }) },
   cancel: { keys: ["Escape"], title: "Cancel drawing or marking", run: cancel },
+  closeZone: { keys: ["Enter"], title: "Finish a zone’s corners", when: () => state.tool === "polygon" && state.sketch, run: finishSketch },
   confirm: {
     keys: ["R"],
     title: "Keep this box as a keyframe",
@@ -95,21 +106,31 @@ const COMMANDS = {
   undo: {
     keys: ["Ctrl+Z"],
     title: "Undo",
-    tooltip: () => state.server.undo && `Undo: ${state.server.undo}`,
-    when: () => state.server.undo || state.marking || state.sending,
-    run: () => (state.marking ? cancelStretch() : edit("undo")),
+    tooltip: () => nextStep("undo") && `Undo: ${nextStep("undo")}`,
+    when: () => nextStep("undo") || state.marking || state.sending || state.sketch,
+    run: () => (state.sketch ? cancelDrag() : state.marking ? cancelStretch() : takeStep("undo")),
   },
   redo: {
     keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
     title: "Redo",
-    tooltip: () => state.server.redo && `Redo: ${state.server.redo}`,
-    when: () => state.server.redo,
-    run: () => edit("redo"),
+    tooltip: () => nextStep("redo") && `Redo: ${nextStep("redo")}`,
+    when: () => nextStep("redo"),
+    run: () => takeStep("redo"),
   },
   zoomIn: { keys: ["+", "="], title: "Zoom in", repeats: true, run: () => zoomOnTarget(1.5) },
   zoomOut: { keys: ["-"], title: "Zoom out", repeats: true, when: view.isZoomed, run: () => zoomOnTarget(1 / 1.5) },
   play: { keys: ["Space"], title: "Play or pause", run: () => (state.playing ? pause() : play()) },
   fit: { keys: ["0"], title: "Show the whole picture", run: () => view.zoomBy(0) },
+  outlines: {
+    keys: ["O"],
+    title: "Turn outlines on or off",
+    tooltip: outlinesTooltip,
+    when: () => state.server.masks_optional,
+    run: () => act("choose", { masks: !state.server.masks }),
+  },
+  import: { keys: ["I"], title: "Import boxes from CVAT, MOTChallenge or Label Studio", run: () => $("import-file").click() },
+  measure: { keys: ["M"], title: "Measure speed, distance and time in zones", run: () => togglePanel("measure") },
+  render: { keys: ["V"], title: "Make a video that marks, hides or follows", run: () => togglePanel("render") },
   export: { keys: ["E"], title: "Export", when: hasTargets, run: openExport },
   help: { keys: ["?"], title: "Help", run: () => openDialog("help") },
   stop: { keys: [], title: "Stop tracking", when: () => trackingIs("running"), run: () => act("stop") },
@@ -127,13 +148,13 @@ function keyName(event) {
 
 /** Whether the key belongs to the field that has the focus. An empty name lets through keys that type nothing. */
 function isForField({ target, key, isComposing, ctrlKey, metaKey }) {
-  if (!target.matches(".name") || target.value || isComposing) return target.matches("input, select");
+  if (!target.matches(".name") || target.value || isComposing) return target.matches("input, select, video");
   return !(ctrlKey || metaKey || /^( |Arrow.*|Home|End)$/.test(key));
 }
 
 document.addEventListener("keydown", (event) => {
   if (event.altKey || !event.key || isForField(event) || document.querySelector("dialog[open]")) return;
-  if (event.key === " " && event.target.matches("button")) return;
+  if ([" ", "Enter"].includes(event.key) && event.target.matches("button, a")) return;
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(keyName(event)));
   if (!command) return;
   event.preventDefault();
@@ -172,6 +193,8 @@ onChange(() => {
     if (label) setText(button.firstChild, label());
     if (name === "absent") button.ariaPressed = String(Boolean(state.marking));
     if (name === "stop" || name === "resume") button.hidden = button.disabled;
+    if (name === "outlines") button.ariaPressed = String(state.server.masks);
+    if (name === "measure" || name === "render") button.ariaPressed = String(state.panel === name);
     if (name === "newTarget") button.ariaPressed = String(state.adding);
   }
 });

@@ -3,6 +3,12 @@
 export const $ = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const framesText = ([first, last]) => (first === last ? `frame ${first}` : `frames ${first} to ${last}`);
+
+export function shortened(text) {
+  const letters = [...text];
+  return letters.length > 30 ? `${letters.slice(0, 29).join("")}…` : text;
+}
 
 const style = getComputedStyle(document.documentElement);
 export const theme = (name) => style.getPropertyValue(`--${name}`);
@@ -27,6 +33,14 @@ export function freshContext(canvas) {
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = "12px system-ui, sans-serif";
   return context;
+}
+
+/** A line with a dark edge, which shows on any picture. */
+export function strokeClearly(context, path, color, width = 2) {
+  for (const [strokeStyle, lineWidth] of [[width < 2 ? "#0004" : "#0009", width + 2], [color, width]]) {
+    Object.assign(context, { strokeStyle, lineWidth });
+    context.stroke(path);
+  }
 }
 
 /** The zoom factor that a turn of the wheel, or a pinch (which sets ctrlKey), asks for. */

@@ -1,6 +1,8 @@
-// Draws the picture and the boxes on the stage.
+// Draws the picture, the boxes and the outlines on the stage.
 
-import { $, freshContext, theme } from "./dom.js";
+import { $, freshContext, shortened, strokeClearly, theme } from "./dom.js";
+import { drawMarks } from "./mark_overlay.js";
+import { outlinePath } from "./outlines.js";
 import { Kind, colorOf, nameOf, onChange, rowOf, state } from "./state.js";
 import { tagPainter } from "./tags.js";
 import * as view from "./view.js";
@@ -25,7 +27,8 @@ function paint() {
     .sort((a, b) => b.selected - a.selected);
   const shown = rows.map((row) => ({ ...row, box: view.boxOnStage(row.box) })).filter((row) => row.present && isOnStage(row.box));
   for (const { target, selected, box } of shown.toReversed()) {
-    drawBox(context, box, colorOf(target.id), selected && !state.playing && !state.adding);
+    drawOutline(context, outlinePath(target.id), colorOf(target.id));
+    drawBox(context, box, colorOf(target.id), selected && !state.playing && !state.adding && !state.tool);
   }
   const tags = tagPainter(context);
   const tagBox = ({ target, kind, confidence, box }) => {
@@ -36,6 +39,7 @@ function paint() {
   listMissing(tags, rows.filter((row) => row.absent || row.kind === Kind.lost), area);
   shown.filter((row) => !row.selected).forEach(tagBox);
   if (draft) drawBox(context, view.boxOnStage(draft.box), draft.id === null ? "#fff" : colorOf(draft.id), false);
+  drawMarks(context, tags);
 }
 
 function listMissing(tags, rows, area) {
@@ -50,16 +54,18 @@ function isOnStage([x, y, width, height]) {
   return x + width > 0 && y + height > 0 && x < $("stage").clientWidth && y < $("stage").clientHeight;
 }
 
-function shortName(target) {
-  const letters = [...nameOf(target)];
-  return letters.length > 30 ? `${letters.slice(0, 29).join("")}…` : letters.join("");
+const shortName = (target) => shortened(nameOf(target));
+
+function drawOutline(context, path, color) {
+  context.fillStyle = `${color}50`;
+  context.fill(path, "evenodd");
+  context.lineJoin = "round";
+  strokeClearly(context, path, color);
+  context.lineJoin = "miter";
 }
 
 function drawBox(context, [x, y, width, height], color, withHandles) {
-  for (const [strokeStyle, lineWidth] of [["#0009", 4], [color, 2]]) {
-    Object.assign(context, { strokeStyle, lineWidth });
-    context.strokeRect(x, y, width, height);
-  }
+  strokeClearly(context, new Path2D(`M${x} ${y}h${width}v${height}h${-width}z`), color, state.server.masks ? 1 : 2);
   if (!withHandles) return;
   Object.assign(context, { fillStyle: "#fff", strokeStyle: "#000", lineWidth: 1 });
   const stops = (side) => (side > 6 * HANDLE ? [0, 0.5, 1] : [0, 1]);

@@ -1,6 +1,7 @@
 // Which frame is on the screen. Pictures come from the server by number, so they are the tracker's own.
 
 import { clamp } from "./dom.js";
+import { fetchOutlines } from "./outlines.js";
 import { request } from "./server.js";
 import { change, lastFrame, onChange, rowOf, selectedTarget, state } from "./state.js";
 import { showError } from "./toast.js";
@@ -26,16 +27,18 @@ const shrinkFor = (detail) => clamp(Math.floor(1 / (view.scale() * devicePixelRa
 
 /** If it is to be `quick`, the server may answer with a preview. */
 async function fetchPicture(frame, shrink, quick = false) {
-  const response = await request(`frames/${frame}?shrink=${shrink}${quick ? "&quick" : ""}`);
-  return { blob: await response.blob(), shrink: response.headers.has("Keepsight-Preview") ? PREVIEW : shrink };
+  const address = `frames/${frame}?shrink=${shrink}${quick ? "&quick" : ""}`;
+  const [response, outlines] = await Promise.all([request(address), fetchOutlines(frame)]);
+  const blob = await response.blob();
+  return { frame, outlines, blob, shrink: response.headers.has("Keepsight-Preview") ? PREVIEW : shrink };
 }
 
-function show(frame, picture, shrink) {
+function show({ frame, outlines, shrink }, picture) {
   const row = selectedTarget() && rowOf(selectedTarget(), frame);
   if (frame !== state.frame && row?.present) view.reveal(row.box);
   state.picture?.close();
   shownShrink = shrink;
-  change({ frame, picture, previewing: shrink === PREVIEW });
+  change({ frame, picture, outlines, previewing: shrink === PREVIEW });
 }
 
 const isStale = () => !state.picture || state.frame !== state.wanted || (!state.previewing && shownShrink > shrinkFor(1));
@@ -48,10 +51,10 @@ async function catchUp() {
   const frame = state.wanted;
   const steppingBack = frame < state.frame && state.frame - frame <= LONGEST_STEP;
   try {
-    const { blob, shrink } = await fetchPicture(frame, shrinkFor(1), frame !== state.frame);
-    const picture = await createImageBitmap(blob);
+    const fetched = await fetchPicture(frame, shrinkFor(1), frame !== state.frame);
+    const picture = await createImageBitmap(fetched.blob);
     const calledOff = state.picture && state.wanted === state.frame && frame !== state.frame;
-    if (!state.playing && !calledOff) show(frame, picture, shrink);
+    if (!state.playing && !calledOff) show(fetched, picture);
     settleTimer = setTimeout(settle, steppingBack && !state.previewing ? 0 : SETTLE_MS);
   } catch (error) {
     showError(error);
@@ -70,9 +73,9 @@ async function sharpen() {
   sharpening = true;
   const { frame } = state;
   try {
-    const { blob, shrink } = await fetchPicture(frame, shrinkFor(1));
-    const picture = await createImageBitmap(blob);
-    if (state.frame === frame && state.previewing) show(frame, picture, shrink);
+    const fetched = await fetchPicture(frame, shrinkFor(1));
+    const picture = await createImageBitmap(fetched.blob);
+    if (state.frame === frame && state.previewing) show(fetched, picture);
     else picture.close();
     if (!loading) settleTimer = setTimeout(settle, 0);
   } catch (error) {
@@ -129,8 +132,8 @@ function clock({ first, started }) {
 async function fillBuffer(run) {
   let frame = run.first;
   while (playback === run) {
-    const { blob, shrink } = await fetchPicture(frame, shrinkFor(PLAYING_DETAIL));
-    run.ready.push({ frame, shrink, decoded: createImageBitmap(blob) });
+    const fetched = await fetchPicture(frame, shrinkFor(PLAYING_DETAIL));
+    run.ready.push({ ...fetched, decoded: createImageBitmap(fetched.blob) });
     run.started ??= performance.now();
     if (frame === lastFrame()) return;
     while (playback === run && run.ready.length >= BUFFERED) await sleep(10);
@@ -143,8 +146,8 @@ async function showInTime(run) {
     const due = run.ready.splice(0, run.ready.findLastIndex(({ frame }) => state.video.times[frame] <= clock(run)) + 1);
     const pictures = await Promise.all(due.map(({ decoded }) => decoded));
     if (due.length && playback === run) {
-      const { frame, shrink } = due.at(-1);
-      show(frame, pictures.pop(), shrink);
+      const { frame } = due.at(-1);
+      show(due.at(-1), pictures.pop());
       change({ wanted: frame });
       if (frame === lastFrame()) pause();
     }

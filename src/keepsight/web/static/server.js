@@ -17,6 +17,7 @@ export async function request(address, options) {
 
 let queue = Promise.resolve();
 let pollTimer;
+let page = crypto.randomUUID();
 
 /** Actions and reports go one at a time, so neither can overtake the other. */
 function inTurn(job) {
@@ -32,7 +33,7 @@ export function act(name, fields = {}) {
   change({ sending: state.sending + 1 });
   return inTurn(async () => {
     try {
-      return await (await request(`actions/${name}`, { method: "POST", body: asJson(fields) })).json();
+      return await (await request(`actions/${name}`, { method: "POST", headers: { "Keepsight-Page": page }, body: asJson(fields) })).json();
     } catch (error) {
       showError(error);
       return null;
@@ -43,8 +44,9 @@ export function act(name, fields = {}) {
   });
 }
 
-/** Sends an action that outlives the tab. */
-export const actOnLeaving = (name, fields) => navigator.sendBeacon(`actions/${name}`, asJson(fields));
+/** Sends the last of some typing in a way that outlives the tab. The server then ignores any that it has overtaken. */
+export const actOnLeaving = (name, fields) => navigator.sendBeacon(`actions/${name}?leaving=${page}`, asJson(fields));
+addEventListener("pageshow", () => (page = crypto.randomUUID())); // the browser may bring back a page that had left
 
 export const refresh = () => inTurn(fetchReport);
 

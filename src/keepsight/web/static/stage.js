@@ -1,8 +1,10 @@
 // The pointer on the picture: draws, moves and resizes the selected target's box, selects, pans and zooms.
+// While measuring, marks.js has the first claim on it.
 
 import { $, wheelFactor } from "./dom.js";
 import { draggedBox, gripOn, isDrawing } from "./drag.js";
 import { place, redraw } from "./edits.js";
+import { markCursor, pressMark } from "./marks.js";
 import { nameNewTarget, takeBackLoneN } from "./names.js";
 import { seek } from "./player.js";
 import { change, rowOf, state } from "./state.js";
@@ -40,7 +42,7 @@ function cursorAt(point) {
 
 export function cancelDrag() {
   drag = null;
-  change({ draft: null });
+  change({ draft: null, sketch: null });
 }
 
 function finishDrag({ draft: { id, frame, box }, drawing, box: before }) {
@@ -65,6 +67,11 @@ stage.addEventListener("pointerdown", (event) => {
     stage.style.cursor = "grabbing";
     return;
   }
+  const mark = pressMark(point);
+  if (mark) {
+    drag = { mark, point };
+    return;
+  }
   seek(state.frame); // a box belongs to the picture that it is drawn on
   const held = boxesAt(point).find(isSelected) ?? { id: state.adding ? null : state.selected };
   drag = { ...held, point, from: view.toVideo(point), frame: state.frame };
@@ -73,13 +80,16 @@ stage.addEventListener("pointerdown", (event) => {
 stage.addEventListener("pointermove", (event) => {
   const point = pointOf(event);
   if (!drag) {
-    if (state.picture) stage.style.cursor = event.shiftKey ? "grab" : cursorAt(point);
+    if (state.picture) stage.style.cursor = event.shiftKey ? "grab" : (markCursor(point) ?? cursorAt(point));
     return;
   }
   const shift = point.map((value, axis) => value - drag.point[axis]);
   if (drag.panning) {
     view.panBy(shift);
     drag.point = point;
+  } else if (drag.mark) {
+    drag.moved ||= Math.hypot(...shift) >= LEAST_DRAG;
+    if (drag.moved) drag.mark.move(point);
   } else if (drag.draft || Math.hypot(...shift) >= LEAST_DRAG) {
     const to = view.toVideo(point);
     drag.drawing = isDrawing(drag, to, view.scale());
@@ -92,7 +102,8 @@ stage.addEventListener("pointermove", (event) => {
 stage.addEventListener("pointerup", () => {
   const ended = drag;
   drag = null;
-  if (ended?.draft) finishDrag(ended);
+  if (ended?.mark) ended.mark.end();
+  else if (ended?.draft) finishDrag(ended);
   else if (ended && !ended.panning) change({ selected: boxesAt(ended.point)[0]?.id ?? state.selected });
 });
 

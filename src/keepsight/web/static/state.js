@@ -19,8 +19,12 @@ export const state = {
   frame: 0, // the frame on the screen: the pointer acts on this one
   picture: null,
   previewing: false, // the picture is a small one of that frame, and the exact one is on its way
+  outlines: null, // those on the picture: see outlines.js
   playing: false,
   draft: null, // { id, frame, box } under the pointer, or on its way to the server
+  panel: null, // "measure" or "render"
+  tool: null, // the shape of the mark that the pointer draws next, in place of a box
+  sketch: null, // the mark that is being drawn or dragged: see marks.js
 };
 
 export const lastFrame = () => state.video.times.length - 1;

@@ -1,9 +1,12 @@
 // The words and small controls around the picture, above all the line that says what to do next.
 
-import { $, clockText, counted, element, setText } from "./dom.js";
+import { $, clockText, counted, element, framesText, setText } from "./dom.js";
+import { VERBS } from "./jobs.js";
+import { TOOL_ADVICE } from "./marks.js";
 import { seek } from "./player.js";
 import { act } from "./server.js";
 import { Kind, absenceAt, change, lastFrame, markedStretch, nameOf, onChange, rowOf, selectedTarget, state } from "./state.js";
+import { hideToast, toast } from "./toast.js";
 import * as view from "./view.js";
 
 const doubts = () => [...state.targets.values()].reduce((sum, { doubtful }) => sum + doubtful.length, 0);
@@ -14,8 +17,6 @@ function problem() {
   return state.server.tracking.error && `The tracking failed. ${state.server.tracking.error}`;
 }
 
-const framesText = ([first, last]) => (first === last ? `frame ${first}` : `frames ${first} to ${last}`);
-
 function markingAdvice({ id, waiting }) {
   const start = `Marking “${nameOf(state.targets.get(id))}” absent on ${framesText(markedStretch())}.`;
   if (!waiting) return `${start} Press A on the last absent frame, or drag a box where it is back. Escape cancels.`;
@@ -25,6 +26,7 @@ function markingAdvice({ id, waiting }) {
 
 function advice() {
   const target = selectedTarget();
+  if (state.tool) return `${TOOL_ADVICE[state.tool]} Escape cancels.`;
   if (!target) return "Drag a box around the object to follow. Any frame will do; scroll to zoom in on a small one.";
   if (state.adding) return "Drag a box around the new target. Escape cancels.";
   if (state.targets.has(state.marking?.id)) return markingAdvice(state.marking);
@@ -51,6 +53,11 @@ function trackingText({ state: stage, done, total }) {
   return doubts() ? `Tracked, with ${counted(doubts(), "doubtful span")} to check.` : "Tracked, with no doubtful span.";
 }
 
+function otherWorkText({ export: job, previews: { done, total }, tracking }) {
+  if (job.running) return VERBS[job.kind];
+  return done < total && tracking.state !== "running" ? `Preparing quick jumps… ${Math.floor((100 * done) / total)}%` : "";
+}
+
 function savedText({ exists, name }) {
   if (state.marking) return "The absent stretch is not saved yet";
   if (state.sending) return "Saving…";
@@ -71,9 +78,15 @@ function paintChoice({ tracker, preset, presets }) {
 
 async function choose(fields) {
   document.activeElement.blur();
-  await act("choose", fields);
+  const reply = await act("choose", fields);
+  if (reply?.download) toast(reply.download, { offer: { title: "Download it", run: () => download(fields) }, lasting: true });
   shownChoice = null; // after a refusal, the menus go back
   change();
+}
+
+async function download(fields) {
+  toast("Downloading the network. The page waits until it has arrived.", { lasting: true });
+  if (await act("choose", { ...fields, download: true })) hideToast();
 }
 
 let dismissed = "";
@@ -98,7 +111,7 @@ function paint() {
   $("play").ariaLabel = state.playing ? "Pause" : "Play";
   if (document.activeElement !== $("frame")) $("frame").value = state.wanted;
   setText($("time"), `of ${lastFrame()}  ·  ${clockText(state.video.times[state.wanted])}`);
-  setText($("status"), trackingText(tracking) + (state.connected && state.server.export.running ? " Exporting…" : ""));
+  setText($("status"), `${trackingText(tracking)} ${state.connected ? otherWorkText(state.server) : ""}`.trim());
   Object.assign($("progress"), { hidden: tracking.state === "done" || !state.connected, max: tracking.total || 1, value: tracking.done });
 }
 

@@ -10,7 +10,7 @@ export function hideToast() {
 }
 
 /** Shows `text`, in the open dialog if there is one. `offer` is { title, run } for a button beside it. */
-export function toast(text, { error = false, offer } = {}) {
+export function toast(text, { error = false, offer, lasting = false } = {}) {
   const dialog = document.querySelector("dialog[open]");
   const [message, button] = $("toast").children;
   (dialog?.querySelector(".messages") ?? home).append($("toast"));
@@ -22,7 +22,7 @@ export function toast(text, { error = false, offer } = {}) {
   };
   $("toast").hidden = false;
   clearTimeout(timer);
-  if (!dialog) timer = setTimeout(hideToast, 5000 + 40 * text.length);
+  if (!dialog && !lasting) timer = setTimeout(hideToast, 5000 + 40 * text.length);
 }
 
 export const showError = (error) => toast(error.message, { error: true });

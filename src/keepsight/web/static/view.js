@@ -20,7 +20,7 @@ export const isZoomed = () => zoom > 1;
 const center = () => (isZoomed() ? pannedCenter : videoSize().map((side) => side / 2));
 
 export const toVideo = (point) => center().map((c, axis) => c + (point[axis] - stageSize()[axis] / 2) / scale());
-const toStage = (point) => center().map((c, axis) => (point[axis] - c) * scale() + stageSize()[axis] / 2);
+export const toStage = (point) => center().map((c, axis) => (point[axis] - c) * scale() + stageSize()[axis] / 2);
 export const boxOnStage = ([x, y, width, height]) => [...toStage([x, y]), width * scale(), height * scale()];
 
 /** Moves the picture by stage pixels, but no edge of it beyond the middle of the stage. */
