@@ -19,17 +19,17 @@ from keepsight.cli.main import main
 
 
 def stall_exports():
-    from keepsight.web.tracks import Tracks
+    from keepsight.web.exporter import Exporter
 
-    whole = Tracks.final_results
+    advance = Exporter._advance
 
-    def half(tracks, check):
-        yield from (result for result in whole(tracks, check) if result.frame <= 30)
-        while True:
-            check()
+    def half(exporter, done, total):
+        advance(exporter, done, total)
+        while done >= 30:
+            advance(exporter, done, total)
             time.sleep(0.01)
 
-    Tracks.final_results = half
+    Exporter._advance = half
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The files that a session exports."""
 
-from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -8,8 +7,8 @@ from footage import picture, red_box
 from PIL import Image
 from web.sessions import contents, exported, mark_absent, place, run_shown, settled
 
+from keepsight.web.exporter import Exporter
 from keepsight.web.products import OUTPUTS
-from keepsight.web.tracks import Tracks
 
 
 @pytest.mark.parametrize(
@@ -53,12 +52,13 @@ def test_exports_overwrite_nothing_and_a_cancelled_one_leaves_nothing(start, tra
 
 @pytest.mark.parametrize("format", ["csv", "cvat", "yolo", "overlay"])
 def test_an_export_that_ends_half_written_leaves_nothing(start, clip, monkeypatch, format):
-    def half(self, check):
-        yield from islice(whole(self, check), 30)
-        raise ValueError("out of order")
+    def half(exporter, done, total):
+        if done == 30:
+            raise ValueError("out of order")
+        advance(exporter, done, total)
 
-    whole = Tracks.final_results
-    monkeypatch.setattr(Tracks, "final_results", half)
+    advance = Exporter._advance
+    monkeypatch.setattr(Exporter, "_advance", half)
     session = start(clip)
     place(session, 0, red_box(0))
     session.act("export", {"format": format})
