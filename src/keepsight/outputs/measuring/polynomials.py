@@ -86,8 +86,8 @@ class Polynomials:
         self.samples = np.minimum(samples, windows.stops - 1)
         first, last = time[windows.starts], time[windows.stops - 1]
         self._rate = 2 / np.where(last > first, last - first, 1)
-        precision = np.float64 if derivatives else np.float32  # which is quicker, and enough to compare fits
-        self._time = ((time[self.samples] - first) * self._rate - 1).astype(precision)  # from -1 to 1
+        precision: Any = np.float64 if derivatives else np.float32  # quicker, and enough to compare fits
+        self._time: Floats = np.asarray((time[self.samples] - first) * self._rate - 1, precision)  # -1 to 1
         self._derivatives, self._sample_count = derivatives, len(time)
         points = position.take(self.samples, axis=1)
         self.residual = np.subtract(points, points[:, :1], out=np.empty(points.shape, precision))
