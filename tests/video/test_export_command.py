@@ -166,6 +166,7 @@ def test_progress_counts_the_frames_and_can_cancel(name, export):
         ("a.mp4 a.csv b.csv out/other.xml", "", "a.csv:a.mp4 b.csv:b.mp4 out/other.xml:a.mp4"),
         ("a.csv", "b.mp4", "a.csv:b.mp4"),
         ("out", ".", "out/a.tracks.csv:a.mp4 out/frames.csv:frames out/other.xml:None"),
+        ("out a.mp4", "", "out/a.tracks.csv:a.mp4 out/frames.csv:None out/other.xml:None"),
         ("frames a.csv", "", "a.csv:frames"),
     ],
 )

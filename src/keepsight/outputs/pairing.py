@@ -44,9 +44,10 @@ def paired(names: Sequence[AnyPath], elsewhere: Sequence[AnyPath] = ()) -> list[
         return [(tracks[0], only)]
     beside = cache(lambda folder: list(filter(_is_video, _listed(folder))))
     pairs = [
-        (track, _video_of(track, videos + others) or _video_of(track, beside(track.parent)) or only)
+        (track, _video_of(track, videos + others) or _video_of(track, beside(track.parent)))
         for track in tracks
     ]
+    pairs = [(track, video or (only if track in paths else None)) for track, video in pairs]
     used = {video for _, video in pairs}
     if unused := [video for video in given if video in paths and video not in used]:
         raise ValueError(f"no track has the name of {unused[0]}; put each video and its track side by side")
