@@ -1,12 +1,13 @@
 """Carrying a video's sound over to a video that is made from it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from math import isclose
+from typing import cast
 
 import av
-from av.container import OutputContainer
+from av.container import InputContainer, OutputContainer
 
 from keepsight.video.container import Packet
 from keepsight.video.file import VideoFile
@@ -19,30 +20,40 @@ LEAST_MP3_RATE = 16_000  # Hz; MP4 has no place for a lower one
 JITTER = 0.1  # seconds by which a timestamp may step back without the clock having been reset
 
 
-def usable_tracks(video: VideoFile) -> list[int]:
-    """The numbers of the sound tracks that can be carried over. Warns if the video has sound but none can."""
-    with av.open(video.address, metadata_errors="replace") as file:
-        usable = [bool(stream.codec_context and stream.sample_rate) for stream in file.streams.audio]
-    if usable and not any(usable):
-        log.warning(f"the sound of {video.name} cannot be decoded, so the new video is silent")
-    elif usable and not isclose(video.rate, video.own_rate, rel_tol=1e-4):
-        log.warning(f"the sound of {video.name} does not fit another frame rate, so the new video is silent")
-        return []
-    return [number for number, can in enumerate(usable) if can]
+@contextmanager
+def sound_tracks(video: VideoFile, output: OutputContainer, start: float) -> Iterator[list["Sound"]]:
+    """Adds each sound track that can be carried over to `output`. Warns if there are some but none can."""
+    with ExitStack() as stack:
+
+        def opened() -> tuple[av.AudioStream, ...]:
+            return stack.enter_context(av.open(video.address, metadata_errors="replace")).streams.audio
+
+        streams = opened()
+        usable = [number for number, each in enumerate(streams) if each.codec_context and each.sample_rate]
+        if streams and not usable:
+            log.warning(f"the sound of {video.name} cannot be decoded, so the new video is silent")
+        elif streams and not isclose(video.rate, video.own_rate, rel_tol=1e-4):
+            log.warning(
+                f"the sound of {video.name} does not fit another frame rate, so the new video is silent"
+            )
+            usable = []
+        # Each track reads the file for itself, so that none has to queue another's packets.
+        yield [Sound(video, (streams if n == usable[0] else opened())[n], output, start) for n in usable]
 
 
 class Sound:
-    """Sound track `number` of `video`, from `start` seconds after its first frame.
+    """The sound track `source` of `video`, from `start` seconds after its first frame.
 
     AAC and MP3, which browsers play, are copied where MP4 can hold them. Anything else becomes AAC.
     """
 
-    def __init__(self, video: VideoFile, number: int, output: OutputContainer, start: float) -> None:
-        self._input = av.open(video.address, metadata_errors="replace")
+    def __init__(
+        self, video: VideoFile, source: av.AudioStream, output: OutputContainer, start: float
+    ) -> None:
+        self._input = cast(InputContainer, source.container)
         self._video, self._output, self._start = video, output, start
         self._next: Packet | None = None
         self._latest = -1.0  # seconds
-        source = self._input.streams.audio[number]
         if _can_be_copied(source):
             self._stream = output.add_stream_from_template(source)
             self._packets = self._shifted(source)
@@ -62,10 +73,6 @@ class Sound:
             if time > self._latest:
                 self._latest, packet.stream = time, self._stream
                 self._output.mux(packet)
-
-    def close(self) -> None:
-        """Close the file that the sound is read from."""
-        self._input.close()
 
     def _shifted(self, source: av.AudioStream) -> Iterator[Packet]:
         """Packets timed from the output's start, with a little before it to prime the decoder."""

@@ -17,7 +17,7 @@ from keepsight.video.container import DECODER_THREADS, Packet
 from keepsight.video.file import VideoFile
 from keepsight.video.images import ImageStill
 from keepsight.video.planes import COLOR_TAGS
-from keepsight.video.sound import Sound, usable_tracks
+from keepsight.video.sound import Sound, sound_tracks
 from keepsight.video.source import Source
 
 CLOCK = Fraction(1, 90_000)  # seconds
@@ -87,9 +87,9 @@ class VideoEncoder:
         for tag in COLOR_TAGS:
             setattr(stream.codec_context, tag, getattr(first, tag))
         if isinstance(self._source, VideoFile):
-            for number in usable_tracks(self._source):
-                sound = Sound(self._source, number, self._container, self._start)
-                self._sounds.append(self._resources.enter_context(closing(sound)))
+            self._sounds = self._resources.enter_context(
+                sound_tracks(self._source, self._container, self._start)
+            )
         return stream
 
     def _encode(self, stream: av.VideoStream, frame: av.VideoFrame | None) -> None:
