@@ -129,8 +129,11 @@ def test_a_confident_jump_is_listed(filled):
     assert checks == [(0, 20, 20, "the box jumps")]
 
 
-def test_a_target_that_is_never_sure_covers_everything(filled):
-    assert filled([lost(n, FACE) for n in range(COUNT)])[0].all()
+def test_a_target_that_is_never_sure_covers_everything_and_says_so(filled, noise, tmp_path):
+    results = [lost(n, FACE) for n in range(COUNT)]
+    assert filled(results)[0].all()
+    (check,) = keepsight.render(results, noise, tmp_path / "b.mp4", blur=True).checks
+    assert check.text().endswith("(the whole picture on 40 of them)")
 
 
 def test_only_frames_that_are_marked_absent_are_bare(filled):

@@ -13,6 +13,7 @@ from renderings import SIZE, lost, lumas, planes, psnr, save, seen, texture
 
 import keepsight
 from keepsight.cli.main import main
+from keepsight.cli.render import REMEDY
 from keepsight.mask import Mask
 from keepsight.outputs.overlay import TARGET_COLORS
 
@@ -176,15 +177,15 @@ def test_progress_is_reported_and_an_exception_in_it_leaves_nothing(clip, tmp_pa
 def test_the_command_renders_a_saved_track_and_lists_the_spans_to_check(option, size, check, command):
     status, messages = command(f"clip.mp4 track.csv -o a.mp4 {option}")
     *checks, last = messages.splitlines()
-    assert (status, checks) == (0, [f"check target 0, frames 8-12: {check}"] if check else [])
+    assert (status, checks) == (0, [f"check target 0, frames 8-12: {check}", REMEDY] if check else [])
     assert last.startswith("rendered 40 frames")
     assert [image.shape[1::-1] for _, image in decoded("a.mp4")] == [size] * 40
 
 
 @pytest.mark.parametrize(
-    "words", ["--blur clip.mp4 track.csv", "clip.mp4 --blur track.csv", "--blur fill clip.mp4 track.csv"]
+    "words", ["--blur clip.mp4 track.csv", "clip.mp4 --blur track.csv", "--blur fill track.csv clip.mp4"]
 )
-def test_blur_may_come_before_the_files(words, command):
+def test_the_files_and_blur_may_come_in_any_order(words, command):
     status, messages = command(f"{words} -o a.mp4")
     assert (status, "covered more widely" in messages) == (0, True)
 
@@ -198,7 +199,7 @@ def test_blur_may_come_before_the_files(words, command):
         ("clip.mp4 track.csv -o short.mp4", "exists"),
         ("clip.mp4 track.csv -o track.csv --overwrite", "end it with .mp4"),
         ("clip.mp4 none.csv -o a.mp4", "none.csv"),
-        ("track.csv clip.mp4 -o a.mp4", "track.csv"),
+        ("track.csv track.csv -o a.mp4", "cannot read track.csv as a video"),
         ("clip.mp4 track.csv -o a.mp4 --blur smudge", "expected one of blur, pixelate, fill"),
         ("clip.mp4 track.csv -o a.mp4 --blur --padding -1", "padding is -1"),
         ("clip.mp4 track.csv -o a.mp4 --blur --padding nan", "padding is nan"),

@@ -9,6 +9,8 @@ from typing import Any
 
 from keepsight.cli.video_options import add_rate_option
 
+REMEDY = "to mend a span, give a box in it or mark the target absent: `keepsight ui` or `track --keyframes`"
+
 
 class _Style(argparse.Action):
     """The word after `--blur` is a style, unless it is a file that has yet to be named."""
@@ -68,13 +70,15 @@ def run(arguments: argparse.Namespace) -> None:
     if len(files) != 2:
         raise ValueError(f"expected a video and its track, but got {', '.join(files) or 'no files'}")
 
+    from keepsight.formats.inputs import TRACK_SUFFIXES
     from keepsight.outputs.rendering import PADDING, render
 
+    video, track = sorted(files, key=lambda name: name.lower().endswith(tuple(TRACK_SUFFIXES)))
     began = time.monotonic()
     with _progress_bar() as advance:
         rendered = render(
-            files[1],
-            files[0],
+            track,
+            video,
             arguments.output,
             blur=arguments.blur,
             shape=arguments.shape,
@@ -90,6 +94,8 @@ def run(arguments: argparse.Namespace) -> None:
         )
     for check in rendered.checks:
         print(check.text(), file=sys.stderr)
+    if any(check.id is not None for check in rendered.checks):
+        print(REMEDY, file=sys.stderr)
     seconds = time.monotonic() - began
     print(f"rendered {rendered.frames} frames in {seconds:.1f} s; wrote {arguments.output}", file=sys.stderr)
 

@@ -117,12 +117,14 @@ class Cover:
         else:
             self._corners[:], self._extents[:] = (0, 0, *frame_size), max(frame_size)
         self._corners[bare] = 0
-        self.checks = [
+        whole = (OUTWARDS * (self._corners - (0, 0, *frame_size)) >= 0).all(1)
+        widened = [
             *target.checks(~self._sure & ~bare & target.has_row, "lost or doubtful, so covered more widely"),
             *target.checks(~target.has_row & ~bare, "not tracked, so covered more widely"),
-            *target.checks(
-                _jumps(target, self._sure), "the box jumps, so it may have gone to something else"
-            ),
+        ]
+        self.checks = [
+            *(_with_extent(check, whole) for check in widened),
+            *target.checks(_jumps(target, self._sure), "the box jumps, so it may be on something else"),
             *target.checks(bare, "marked absent, so left bare"),
         ]
 
@@ -149,6 +151,11 @@ class Cover:
         pixels = mask.patch((left, top, right, bottom))
         rows = pixels[::2] | pixels[1::2]
         return dilated(_without_holes(rows[:, ::2] | rows[:, 1::2]), math.ceil(margin / 2))
+
+
+def _with_extent(check: Check, whole: Flags) -> Check:
+    count = np.count_nonzero(whole[check.first : check.last + 1])
+    return check._replace(reason=f"{check.reason} (the whole picture on {count} of them)") if count else check
 
 
 def _sure(target: Trajectory, doubts: Sequence[Doubt]) -> Flags:
