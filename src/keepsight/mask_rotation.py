@@ -12,7 +12,6 @@ Angles = TypeVar("Angles", float, NDArray[np.float64])
 MOST_ROWS = 96  # that choose the next angle; the box is then measured on all of them
 COARSE_TURNS = np.linspace(-45, 45, 31)
 FINE_TURNS = np.linspace(-2, 2, 41)
-TURN_COST = 0.25 / 45**2  # share of the area for each square degree: turning by 45 must save a fifth
 ROUND_MARGIN = 0.04  # a shape is round if no angle's box is wider than the tightest by this share and a pixel
 
 
@@ -48,10 +47,10 @@ def next_angle(runs: NDArray[np.int64], previous: float) -> float:
     areas = widths * heights
     if math.sqrt(areas.max()) <= math.sqrt(areas.min()) * (1 + ROUND_MARGIN) + 1:
         return previous
-    turns = (COARSE_TURNS[(areas * (1 + TURN_COST * COARSE_TURNS**2)).argmin()] + FINE_TURNS).clip(-45, 45)
+    turns = (COARSE_TURNS[(areas * _turn_cost(COARSE_TURNS)).argmin()] + FINE_TURNS).clip(-45, 45)
     angles = (previous + turns).round(1)  # whole tenths, so that an upright box is exactly upright
     widths, heights = _extents(points, angles) + 1
-    return float(angles[(widths * heights * (1 + TURN_COST * turns**2)).argmin()]) + 0.0
+    return float(angles[(widths * heights * _turn_cost(turns)).argmin()]) + 0.0
 
 
 def box_at(runs: NDArray[np.int64], angle: float) -> RotatedBox:
@@ -68,6 +67,12 @@ def box_at(runs: NDArray[np.int64], angle: float) -> RotatedBox:
 def within_half_turn(angle: Angles) -> Angles:
     """The same line's angle, over -90 and up to 90."""
     return 90 - (90 - angle) % 180
+
+
+def _turn_cost(turns: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A factor on the area. A few degrees are nearly free, and a turn of 45 must halve the area."""
+    cost: NDArray[np.float64] = 1 + np.abs(turns / 45) ** 3
+    return cost
 
 
 def _row_spans(runs: NDArray[np.int64]) -> NDArray[np.int64]:
