@@ -51,6 +51,12 @@ def test_the_table_goes_to_standard_output_and_the_summary_to_standard_error(tra
     assert "#4: never present" in err
 
 
+def test_the_summary_can_take_the_tables_place(track, capfd):
+    assert main(["measure", track, "--summary", "-"]) == 0
+    assert [row["frames"] for row in table(capfd.readouterr().out)] == ["31", "31"]
+    assert not Path("-").exists()
+
+
 def test_files(track, capfd):
     words = ["--zone", "=$a_$=rect:0,0,31,99", "-o", "m.csv", "--summary", "s.csv", "--plot", "p.png"]
     assert main(["measure", track, *words]) == 0

@@ -174,6 +174,14 @@ def test_a_drift_far_below_the_noise_is_still_measured(step, frames, seed):
     assert np.median(target["heading"][frames // 4 : -frames // 4]) == pytest.approx(-53.1, abs=4)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_pixel_of_wander_is_rest_but_a_small_circle_in_a_large_box_is_not(seed):
+    t, turn = seconds(300), np.arange(300) / 5
+    assert measured(results(t, *wander(300, 1.0, 0.8, seed), size=40))["distance"][-1] < 3
+    circling = measured(results(t, 3 * np.cos(turn), 3 * np.sin(turn), 0.3, seed, size=200))
+    assert circling["distance"][-1] == pytest.approx(3 * turn[-1], rel=0.05)
+
+
 def test_whole_pixel_boxes_do_not_make_a_staircase():
     along = 0.1 * np.arange(600)
     target = measured(results(seconds(600), (0.6 * along).round(), (0.8 * along).round()))
@@ -235,3 +243,14 @@ def test_impossible_rows_are_refused(change, message):
     rows[5] = replace(rows[5], **change)
     with pytest.raises(ValueError, match=f"on frame [45], id 0 has .*{message}"):
         measure(rows)
+
+
+def test_a_stumble_in_a_short_span_is_not_magnified():
+    t = seconds(60)
+    x = 30 * t + 12 * (np.arange(60) == 2)
+    assert measured(results(t, x, 0, 0.2, lost={5})).summary["max_speed"] < 13 * RATE
+
+
+def test_a_frame_rate_replaces_the_tracks_times():
+    target = measured(results(seconds(9), np.arange(9), 0), fps=60)
+    assert (target["time"][6], target["vx"][6]) == pytest.approx((0.1, 60))

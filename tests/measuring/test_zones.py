@@ -92,7 +92,7 @@ def test_passing_through_twice(shape):
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize(("spread", "memory"), [(1.0, 0), (0.4, 0.9)])
+@pytest.mark.parametrize(("spread", "memory"), [(1.0, 0), (0.4, 0.9), (0.8, 0.8)])
 def test_jitter_on_the_border_is_no_entry(spread, memory, seed):
     x = np.interp(np.arange(900), [0, 50, 400, 450, 500, 800, 850], [50, 100, 100, 150, 100, 100, 50])
     dx, dy = wander(900, spread, memory, seed)

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "-o", "--output", metavar="FILE", help="the CSV, with a row for each frame (default: standard output)"
     )
-    add("--summary", metavar="FILE", help="also write a CSV with a row for each target")
+    add("--summary", metavar="FILE", help="also write a CSV with a row for each target; - prints it")
     add("--plot", metavar="FILE", help="also chart the path and each quantity, as .png, .svg or .pdf")
     add("--video", help="the video that was tracked, for a file that has no times, such as CVAT's")
     add_rate_option(parser)
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     from keepsight.outputs.measuring.measurements import checked_outputs
     from keepsight.outputs.measuring.track import measure
 
-    table = None if arguments.output == "-" else arguments.output
+    table = "-" if arguments.output is None and arguments.summary != "-" else arguments.output
     files = table, arguments.summary, arguments.plot
     checked_outputs(*files, arguments.overwrite, (arguments.track,))  # before a long track is read
     measured = measure(
@@ -52,8 +52,6 @@ def run(arguments: argparse.Namespace) -> None:
         fps=arguments.fps,
     )
     measured.save(*files, arguments.overwrite)
-    if table is None:
-        measured.write_rows(None)
     print(measured.report(), file=sys.stderr)
-    if written := ", ".join(filter(None, files)):
+    if written := ", ".join(file for file in files if file not in (None, "-")):
         print(f"wrote {written}", file=sys.stderr)

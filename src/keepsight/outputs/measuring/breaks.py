@@ -15,6 +15,8 @@ SUSPECT = 2.5  # deviations by which a sample and its neighbours must miss a smo
 def without_glitches(time: Floats, position: Floats, variance: Floats, spans: Runs) -> Floats:
     """`position`, with each sample that alone lies far off its neighbours' parabola put back on it."""
     suspects, around = _suspects(time, position, variance, spans, REACHES[0])
+    if not len(suspects):
+        return position
     fits = Polynomials(time, position, around).fit(2)
     place = suspects - around.starts, np.arange(len(suspects))
     residual = fits.residual[:, *place]
@@ -35,7 +37,8 @@ def with_breaks(time: Floats, position: Floats, noise: Noise, is_start: Flags) -
     for reach in REACHES:
         variance = noise.over(2 * reach + 1)
         suspects, around = _suspects(time, position, variance, Runs.from_starts(is_start), reach)
-        is_start[_confirmed(time, position, variance, suspects, around)] = True
+        if len(suspects):
+            is_start[_confirmed(time, position, variance, suspects, around)] = True
     return is_start
 
 

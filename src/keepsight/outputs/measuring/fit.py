@@ -17,6 +17,7 @@ class Motion(NamedTuple):
     """A fitted path, in pixels and seconds. Vectors are (2, samples), and NaN where they cannot be known."""
 
     position: Floats
+    residual: Floats
     velocity: Floats
     acceleration: Floats
     velocity_variance: Floats  # along one axis
@@ -50,6 +51,7 @@ def fit_motion(
     lengths = pieces.spread(pieces.lengths)
     return Motion(
         position - fitted[:2],
+        fitted[:2],
         np.where(lengths >= 2, fitted[2:4], np.nan),
         np.where(lengths >= 3, fitted[4:6], np.nan),
         fitted[6] * noise.jitter,
@@ -78,6 +80,8 @@ def _best_fits(time: Floats, position: Floats, noise: Noise, pieces: Runs) -> tu
     """Each sample's width and degree: those with the least penalised error around it."""
     best_width, best_degree = np.full(len(time), WIDTHS[0]), np.full(len(time), WIDTHS[0] - 1)
     best = np.array([np.zeros(len(time)), np.ones(len(time))])  # squared residual and leverage
+    samples = pieces.samples()
+    near_end = (samples < pieces.spread(pieces.starts + 2)) | (samples >= pieces.spread(pieces.stops - 2))
     for width in WIDTHS:
         pieces = pieces.where((pieces.lengths > width // 2) & (pieces.sums(best_width >= width // 2) > 0))
         if not len(pieces.starts):
@@ -93,4 +97,5 @@ def _best_fits(time: Floats, position: Floats, noise: Noise, pieces: Runs) -> tu
             error, leverage = candidate - best
             taken = samples[around.sums(np.minimum(error / variance, 1e6) + 2 * PENALTY * leverage) <= 0]
             best_width[taken], best_degree[taken], best[:, taken] = width, degree, candidate[:, taken]
+    best_degree[(best_width == WIDTHS[0]) & near_end] = 2  # a curve through every sample swings at its ends
     return best_width, best_degree

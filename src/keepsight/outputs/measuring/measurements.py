@@ -14,6 +14,7 @@ from keepsight.formats.text import open_text
 from keepsight.outputs.kinds import PLOT
 from keepsight.outputs.measuring.target import Setup, TargetMeasurements
 
+STANDARD_OUTPUT = "-"
 ROWS_AT_ONCE = 10_000
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".json", ".jsonl", *PLOT.suffixes)
 
@@ -58,23 +59,29 @@ class Measurements:
         plot: AnyPath | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Do `write`, `write_summary` and `plot` together. If one fails, none of the files appears."""
-        writers: list[Callable[[Path], None]] = [self.write_rows, self._write_summary, self._draw]
+        """Do `write`, `write_summary` and `plot` together. If one fails, none of the files appears.
+
+        The table or the summary may be "-", for standard output.
+        """
+        writers: list[Callable[[Path], None]] = [self._write_rows, self._write_summary, self._draw]
         outputs = checked_outputs(table, summary, plot, overwrite, self.inputs)
         with ExitStack() as stack:
             for write, output in zip(writers, outputs, strict=True):
                 if output is not None:
                     write(stack.enter_context(output).draft)
-
-    def write_rows(self, path: Path | None) -> None:
-        """Write the CSV straight into `path`, or with None, to standard output."""
-        with open_text(path) as write:
-            for text in self._lines():
-                write(text)
+        if table == STANDARD_OUTPUT:
+            self._write_rows(None)
+        if summary == STANDARD_OUTPUT:
+            self._write_summary(None)
 
     def report(self) -> str:
         """A few lines about each target, for a person to read."""
         return "\n".join(line for target in self.targets for line in self._report(target))
+
+    def _write_rows(self, path: Path | None) -> None:
+        with open_text(path) as write:
+            for text in self._lines():
+                write(text)
 
     def _lines(self) -> Iterator[str]:
         names = list(self.targets[0].columns)
@@ -88,7 +95,7 @@ class Measurements:
             numbers = (template * len(rows) % tuple(table[:, rows].T.ravel().tolist())).replace("nan", "")
             yield numbers % tuple(named[place] for place in owner[rows])
 
-    def _write_summary(self, path: Path) -> None:
+    def _write_summary(self, path: Path | None) -> None:
         rows: list[list[float | str | None]] = [["id", "label", "unit", *self.targets[0].summary]]
         for target in self.targets:
             numbers = (
@@ -145,11 +152,15 @@ def checked_outputs(
     inputs: tuple[AnyPath, ...],
 ) -> list[Output | None]:
     """The three files, not yet claimed. Raises a ValueError now if any of them could not be written."""
+    if table == summary == STANDARD_OUTPUT:
+        raise ValueError("the rows and the summary cannot both go to standard output; name a file for one")
     outputs: list[Output | None] = []
     for path in table, summary:
         if path is not None and Path(path).suffix.lower() in _NOT_CSV:
             raise ValueError(f"{path} would hold CSV, which spreadsheets open too; end its name with .csv")
-        outputs.append(None if path is None else OutputFile(path, overwrite, inputs))
+        outputs.append(
+            None if path is None or path == STANDARD_OUTPUT else OutputFile(path, overwrite, inputs)
+        )
     outputs.append(None if plot is None else PLOT.output(plot, overwrite, inputs))
     places = [output.check() for output in outputs if output]
     if twice := [place for place in places if places.count(place) > 1]:

@@ -8,6 +8,7 @@ from keepsight.outputs.measuring.polynomials import Floats, Indices, Runs
 
 ORDER = 4  # of the differences, which cancel any motion up to a cubic
 BLOCK = 64  # differences in each local estimate
+LONG_STAY = 100  # samples
 LEAST_NOISE = 0.003  # pixels: the rounding of a saved track
 WANDER = 0.02  # of a box's size
 LEAST_WANDER = 0.6  # pixels
@@ -27,10 +28,9 @@ class Noise(NamedTuple):
     wander: Floats
 
     @property
-    def radius(self) -> Floats:
-        """The spread of a path, in pixels, that could be all the tracker's doing."""
-        radius: Floats = np.sqrt(np.maximum(self.over(100), 4 * self.jitter))
-        return radius
+    def deviation(self) -> Floats:
+        """How far a still target's box may typically stray along one axis, in pixels."""
+        return np.sqrt(self.over(LONG_STAY))
 
     def over(self, width: int) -> Floats:
         """The variance that a fit over `width` samples meets. It grows as a random walk's does."""

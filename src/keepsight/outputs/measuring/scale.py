@@ -95,13 +95,15 @@ def _scale(pixels: str, real: str) -> Scale:
     if _QUANTITY.sub("", real) or not all(word for _, word in parts):
         raise ValueError(f"{real!r} is not a length such as 1.5m or 5ft 3in")
     units = [_unit(word) for _, word in parts]
+    if PIXELS in units:
+        raise ValueError(f"{real!r} mixes pixels with real units")
     line = next((numbers for numbers in readings(pixels) if len(numbers) == 4), None)
     length = _QUANTITY.fullmatch("1" if line else pixels)
     if not length or (length[2] and _unit(length[2]) != PIXELS):
         raise ValueError(f"{pixels!r} is neither pixels nor two points; expected {SCALE_FORM}")
     count, *lengths = _numbers([length[1], *(number for number, _ in parts)])
     count = math.dist(line[:2], line[2:]) if line else count
-    if not all(0 < value < math.inf for value in (count, lengths[0])) or min(lengths) < 0 or PIXELS in units:
+    if not all(0 < value < math.inf for value in (count, lengths[0])) or min(lengths) < 0:
         raise ValueError(
             "the two points are the same" if line and not count else "both lengths must be above 0"
         )

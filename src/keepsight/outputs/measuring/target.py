@@ -122,7 +122,7 @@ def _values(rows: Rows, is_start: Flags, setup: Setup) -> Floats:
         axis = np.where(length > ROUND * width, _within(-angle, 90), np.nan)
         values += [area * unit**2, axis, length * unit, width * unit]
     return np.vstack(
-        [*values, *(zone.holds(motion.position, motion.noise.radius, is_start) for zone in setup.zones)]
+        [*values, *(zone.holds(motion.position, motion.noise.deviation, is_start) for zone in setup.zones)]
     )
 
 

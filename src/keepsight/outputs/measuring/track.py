@@ -44,7 +44,7 @@ def measure(
             "pool=polygon:0,0,90,0,0,60", in the picture's pixels; or a mapping from names to such shapes.
         window: The seconds that each fit spans. By default the width suits the noise and the motion.
         video: The video that was tracked, for a file that has no times of its own, such as CVAT's.
-        fps: The frame rate, in place of `video`.
+        fps: The frame rate, in place of the track's own times or the video's.
 
     Returns:
         Each target's columns and summary, with methods that save and plot them. Nothing is written yet.
@@ -60,9 +60,10 @@ def measure(
         None if window is None else parse_positive(window, "the window", "s"),
     )
     rate = None if capture_fps is None else parse_positive(capture_fps, "the capture rate", "fps")
+    fps = None if fps is None else parse_positive(fps, "fps", "fps")
     inputs = tuple(path for path in (track, video) if isinstance(path, str | PathLike))
     results = read_track(track, video, fps=fps) if isinstance(track, str | PathLike) else track
-    ids, labels, rows = _gathered(results, rate)
+    ids, labels, rows = _gathered(results, fps, rate)
     by_target = Runs.from_starts(np.append(True, np.diff(ids) != 0))
     targets = (
         measure_target(id, labels.get(id, ""), rows.at(slice(start, stop)), setup)
@@ -72,7 +73,7 @@ def measure(
 
 
 def _gathered(
-    results: Iterable[TrackResult], capture_fps: float | None
+    results: Iterable[TrackResult], fps: float | None, capture_fps: float | None
 ) -> tuple[Indices, dict[int, str], Rows]:
     """Each row's id, the labels by id, and the rows, in order of id and frame."""
     rest, tables, bodies, labels = iter(results), [], [], dict[int, str]()
@@ -89,6 +90,8 @@ def _gathered(
     order = np.lexsort((table[1], table[0]))
     table = table.take(order, axis=1)
     (ids, frame), time, present, box = table[:2].astype(np.intp), table[2], table[3] > 0, table[4:]
+    if fps is not None:
+        time = frame / fps
     _refuse(
         ~np.isfinite(time) | (present & ~np.isfinite(box).all(0)), ids, frame, "a value that is not finite"
     )

@@ -19,32 +19,33 @@ def distance_and_heading(time: Floats, motion: Motion, is_start: Flags) -> tuple
     speed = motion.path_speed
     steps = np.append(0, np.diff(time) * (speed[1:] + speed[:-1]) / 2)  # each is from the sample before
     after = np.flatnonzero(motion.is_break)
-    steps[after] = np.maximum(
-        steps[after], np.hypot(*(motion.position[:, after] - motion.position[:, after - 1]))
-    )
+    jumps = np.hypot(*(motion.position[:, after] - motion.position[:, after - 1]))
+    steps[after] = np.maximum(steps[after], jumps)
     steps[is_start] = 0
     has_heading = (motion.velocity**2).sum(0) > SIGNIFICANT**2 * motion.velocity_variance
-    rests = _rests(motion.position, steps, has_heading, motion.noise.radius, Runs.from_starts(is_start))
+    rests = _rests(motion, steps, has_heading, Runs.from_starts(is_start))
     chords = np.hypot(*(motion.position[:, rests.stops - 1] - motion.position[:, rests.starts]))
     chords[is_start[rests.starts] & np.append(is_start, True)[rests.stops]] = 0
     inner = Runs(rests.starts + 1, rests.stops)
     steps[inner.samples()] = inner.spread(chords / np.maximum(inner.lengths, 1))
     has_heading[rests.samples()] = False
-    return steps.cumsum(), np.where(
-        has_heading, np.degrees(np.arctan2(-motion.velocity[1], motion.velocity[0])), np.nan
-    )
+    heading = np.degrees(np.arctan2(-motion.velocity[1], motion.velocity[0]))
+    return steps.cumsum(), np.where(has_heading, heading, np.nan)
 
 
-def _rests(position: Floats, steps: Floats, has_heading: Flags, radii: Floats, blocks: Runs) -> Runs:
+def _rests(motion: Motion, steps: Floats, has_heading: Flags, blocks: Runs) -> Runs:
     """Stretches where the path stays within the noise and goes nowhere, found by halving the others."""
+    residual, jitter, wander = (motion.residual**2).mean(0), motion.noise.jitter, motion.noise.deviation**2
     found = [blocks.where(blocks.lengths < 0)]
     while len(blocks.starts):
         lengths, samples = blocks.lengths, blocks.samples()
         firsts = lengths.cumsum() - lengths
-        points = position.take(samples, axis=1)
+        points = motion.position.take(samples, axis=1)
         squares = ((points - blocks.spread(np.add.reduceat(points, firsts, 1) / lengths)) ** 2).sum(0)
         spread = np.sqrt(np.add.reduceat(squares, firsts) / lengths)
-        radius = blocks.sums(radii) / lengths
+        # A box that wanders leaves large residuals too, and a small but smooth motion does not.
+        variance = np.clip(4 * blocks.sums(residual), blocks.sums(jitter), blocks.sums(wander)) / lengths
+        radius = 2 * np.sqrt(variance)
         confined = (spread <= radius) & (np.maximum.reduceat(squares, firsts) <= (3 * radius) ** 2)
         tangled = blocks.sums(steps) - steps[blocks.starts] > TANGLED * spread
         at_rest = confined & (tangled | (blocks.sums(has_heading) < lengths / 2))

@@ -20,7 +20,7 @@ _SHAPES = {
     "poly": "polygon",
     "polygon": "polygon",
 }
-MARGIN = 1.5  # noise radii past the border that settle which side a target is on
+MARGIN = 3.0  # deviations of the noise past the border that settle which side a target is on
 STEADY_SAMPLES = 30  # a stay this long settles it too, if it is 3 of its own deviations from the border
 AnyZones = Iterable["str | Zone"] | Mapping[str, str | Iterable[float] | Iterable[Iterable[float]]]
 
@@ -55,20 +55,18 @@ class Zone:
             inside ^= ((y0 > y) != (y1 > y)) & ((dx * down < dy * across) == (down > 0))
         return np.asarray(np.where(inside, 1, -1) * np.sqrt(nearest), np.float64)
 
-    def holds(self, position: Floats, noise_radius: Floats, is_start: Flags) -> Flags:
-        """Whether the target is inside at each sample.
+    def holds(self, position: Floats, noise: Floats, is_start: Flags) -> Flags:
+        """Whether the target is inside at each sample, given the deviation of its `noise` in pixels.
 
         A crossing counts from the moment that it happens, if the target then gets clear of the border.
         """
         depth = self.depth(position)
         inside = depth >= 0
         stays = Runs.from_starts(is_start | np.append(True, inside[1:] != inside[:-1]))
-        margin = np.minimum(MARGIN * noise_radius, self.thickness / 4)
+        margin = np.minimum(MARGIN * noise, self.thickness / 4)
         mean = stays.sums(depth) / stays.lengths
         variance = stays.sums((depth - stays.spread(mean)) ** 2) / stays.lengths
-        steady = (stays.lengths >= STEADY_SAMPLES) & (
-            mean**2 > 9 * variance + noise_radius[stays.starts] ** 2 / 16
-        )
+        steady = (stays.lengths >= STEADY_SAMPLES) & (mean**2 > 9 * variance + noise[stays.starts] ** 2 / 4)
         clear = (stays.sums(np.abs(depth) > margin) > 0) | steady
         if not clear.any():
             return np.full(len(depth), depth.mean() >= 0)
@@ -166,7 +164,6 @@ def _crosses_itself(corners: Floats) -> bool:
     starts = corners[0] + 1j * corners[1]
     ends = np.roll(starts, -1)
     normals = (ends - starts).conj()[:, None]
-    straddles = (normals * (starts - starts[:, None])).imag * (
-        normals * (ends - starts[:, None])
-    ).imag < -1e-9
+    start_side, end_side = ((normals * (points - starts[:, None])).imag for points in (starts, ends))
+    straddles = start_side * end_side < -1e-9
     return bool((straddles & straddles.T).any())
