@@ -5,9 +5,9 @@ import threading
 
 import numpy as np
 import pytest
-from footage import SIZE, number_in
+from footage import SIZE, number_in, red_box
 from PIL import Image
-from web.sessions import until
+from web.sessions import place, settled, until
 
 import keepsight
 from keepsight.web import pictures, previews
@@ -50,17 +50,26 @@ def test_a_slow_jump_gets_a_preview_of_that_very_frame_and_decodes_no_video(star
         shown.preview(60)
 
 
-def test_previews_wait_for_other_work_and_stop_at_their_budget(clip, slow_jumps, monkeypatch):
+def test_previews_wait_for_other_work_begin_at_landmarks_and_stop_at_their_budget(
+    clip, slow_jumps, monkeypatch
+):
     monkeypatch.setattr(previews, "MOST_BYTES", 1)
     asked, idle = threading.Semaphore(0), threading.Event()
     with keepsight.open_video(clip) as video:
-        made = previews.Previews(video, lambda: asked.release() or idle.is_set())
+        made = previews.Previews(video, lambda: asked.release() or idle.is_set(), lambda: [40])
         assert all(asked.acquire(timeout=30) for _ in range(3))
         assert made.made == 0
         idle.set()
         made._thread.join(30)
-        assert (made.made, made.wanted, number_in(made.picture(6)), made.picture(7)) == (7, 7, 6, None)
+        assert (made.made, made.wanted, number_in(made.picture(40)), made.picture(0)) == (7, 7, 40, None)
         made.close()
+
+
+def test_the_landmarks_are_where_the_keys_lead(start, clip):
+    session = start(clip)
+    place(session, 7, red_box(7))
+    settled(session)
+    assert session._tracks.landmarks() == [40, 7, 59]
 
 
 def test_a_video_whose_jumps_are_quick_gets_no_previews(clip):

@@ -3,7 +3,7 @@
 import io
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from PIL import Image
@@ -25,9 +25,12 @@ class Pictures:
     Args:
         video: What is shown.
         is_busy: Whether other work needs the processor, so that the making of previews should wait.
+        landmarks: The frames that get their previews first.
     """
 
-    def __init__(self, video: Video, is_busy: Callable[[], bool]) -> None:
+    def __init__(
+        self, video: Video, is_busy: Callable[[], bool], landmarks: Callable[[], Iterable[int]]
+    ) -> None:
         self._video = video
         self._reader = Reader(video)
         self._next = 0  # the frame that the reader would decode next
@@ -39,7 +42,7 @@ class Pictures:
         self._coming = range(0)  # what the second decoder is making
         self._latest = 0
         self._is_busy, self._asked = is_busy, time.monotonic()
-        self.previews = Previews(video, self._is_idle)
+        self.previews = Previews(video, self._is_idle, landmarks)
 
     def jpeg(self, index: int, shrink: int = 1) -> bytes:
         """Frame `index`, with each side divided by `shrink`."""

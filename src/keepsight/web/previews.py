@@ -4,37 +4,45 @@ A frame far after its I-frame needs all the reference frames between them, and n
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from fractions import Fraction
-from itertools import islice
 
 import av
 
 from keepsight.features.picture import Pixels
 from keepsight.spool import Spool
-from keepsight.video.source import Video
+from keepsight.video.source import Reader, Video
 from keepsight.web.errors import explained, log
 
 WORTH_MAKING = 64 * 1920 * 1080  # pixels that the video's longest jump decodes
 LONGEST_SIDE = 640
 RUN = 20  # frames from one I-frame of the copy to the next
-MOST_BYTES = 2**30  # in a nameless temporary file; later frames get no preview
+MOST_BYTES = 2**30  # in a nameless temporary file; further frames get no preview
 ENCODING = {"preset": "ultrafast", "crf": "28"}
 PAUSE = 0.1  # seconds between looks at whether the server is idle
 
 
 class Previews:
-    """Makes the copy on a thread of its own, from the first frame on, and only while `is_idle()`."""
+    """Makes the copy on a thread of its own, a run of frames at a time.
 
-    def __init__(self, video: Video, is_idle: Callable[[], bool]) -> None:
+    Args:
+        video: What is copied.
+        is_idle: It works only while this is true.
+        landmarks: The frames that the user is likely to jump to. They come first, and then all the others.
+    """
+
+    def __init__(
+        self, video: Video, is_idle: Callable[[], bool], landmarks: Callable[[], Iterable[int]] = tuple
+    ) -> None:
         self.made = 0  # frames
         self.wanted = 0  # frames; 0 if jumps are quick without previews
-        self._video, self._is_idle = video, is_idle
+        self._video, self._is_idle, self._landmarks = video, is_idle, landmarks
         shrink = max(1.0, max(video.size) / LONGEST_SIDE)
         width, height = (2 * max(1, round(side / shrink / 2)) for side in video.size)
         self._size = width, height
-        self._runs = Spool[list[bytes]]()  # each run's packets, by its number
+        self._packets = Spool[list[bytes]]()  # by the run's number
+        self._finished: set[int] = set()  # the runs' numbers
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._work, name="keepsight-previews", daemon=True)
@@ -42,10 +50,10 @@ class Previews:
 
     def picture(self, index: int) -> Pixels | None:
         """Frame `index` as (height, width, 3) RGB, or None if the copy does not hold it."""
-        if index >= self.made:
-            return None
         with self._lock:
-            packets = next(self._runs.items(index // RUN))
+            if index // RUN not in self._finished:
+                return None
+            packets = next(self._packets.items(index // RUN))
         decoder = av.CodecContext.create("h264", "r")
         decoder.thread_count = 1
         needed = [*map(av.Packet, packets[: index % RUN + 1]), None]  # the copy has no B-frames
@@ -58,8 +66,8 @@ class Previews:
         self._closed.set()
         self._thread.join()
         with self._lock:
-            self.made = 0
-            self._runs.close()
+            self._finished.clear()
+            self._packets.close()
 
     def _work(self) -> None:
         try:
@@ -71,25 +79,38 @@ class Previews:
         self.wanted = self.made
 
     def _make(self) -> None:
-        size, frames = 0, self._small_frames()
-        while size < MOST_BYTES and (run := list(islice(frames, RUN))):
-            encoder = av.CodecContext.create("libx264", "w")
-            encoder.width, encoder.height = self._size
-            encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 30), 1
-            encoder.options = dict(ENCODING)
-            packets = [bytes(packet) for frame in [*run, None] for packet in encoder.encode(frame)]
-            with self._lock:
-                self._runs.append(self.made // RUN, packets)
-            self.made, size = self.made + len(run), size + sum(map(len, packets))
-
-    def _small_frames(self) -> Iterator[av.VideoFrame]:
-        with closing(self._video.frames()) as frames:
-            for frame in frames:
-                if not self._wait_until_idle():
+        size = 0
+        with closing(Reader(self._video)) as reader:
+            for run in self._runs_to_make():
+                packets = self._encoded(reader, range(run * RUN, min((run + 1) * RUN, self.wanted)))
+                if self._closed.is_set():
                     return
-                small = av.VideoFrame.from_ndarray(frame.picture.rgb(self._size), "rgb24")
-                small.pts = frame.index % RUN
-                yield small.reformat(format="yuv420p", threads=1)
+                with self._lock:
+                    self._packets.append(run, packets)
+                    self._finished.add(run)
+                self.made, size = self.made + len(packets), size + sum(map(len, packets))
+                if size >= MOST_BYTES:
+                    return
+
+    def _runs_to_make(self) -> Iterator[int]:
+        for run in range(-(-self.wanted // RUN)):
+            while run not in self._finished:
+                yield min({frame // RUN for frame in self._landmarks()} - self._finished, default=run)
+
+    def _encoded(self, reader: Reader, frames: range) -> list[bytes]:
+        """One packet for each frame."""
+        encoder = av.CodecContext.create("libx264", "w")
+        encoder.width, encoder.height = self._size
+        encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 30), 1
+        encoder.options = dict(ENCODING)
+        packets = []
+        for index in frames:
+            if not self._wait_until_idle():
+                return []
+            small = av.VideoFrame.from_ndarray(reader.read(index).picture.rgb(self._size), "rgb24")
+            small.pts = index - frames.start
+            packets += encoder.encode(small.reformat(format="yuv420p", threads=1))
+        return [bytes(packet) for packet in packets + encoder.encode(None)]
 
     def _wait_until_idle(self) -> bool:
         """False once it is closed."""

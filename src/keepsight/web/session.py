@@ -69,7 +69,9 @@ class Session:
         self.keyframe_path = self._file.path
         self.exporter = Exporter(self._tracks)
         self.upload = Upload(Path(self._scratch.name))
-        self.pictures = Pictures(self._video, lambda: self._tracks.scheduler.busy or self.exporter.running)
+        self.pictures = Pictures(
+            self._video, lambda: self._tracks.scheduler.busy or self.exporter.running, self._tracks.landmarks
+        )
 
     def describe(self) -> dict[str, Any]:
         """What never changes. The first call reads through the file, to count its frames."""

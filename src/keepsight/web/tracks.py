@@ -27,6 +27,7 @@ from keepsight.web.scheduler import ACTIVE_JOBS, TIME_SLICE, Scheduler
 from keepsight.web.span_track import SpanTrack
 
 REVIEW_SHARE = 0.03  # of the time, spent on listing the doubts of spans that are not finished
+MOST_LANDMARKS = 50  # of each kind
 
 
 class Tracks:
@@ -73,6 +74,13 @@ class Tracks:
                 "targets": targets_report(self._keyframes, self._rows, doubts, since),
                 "tracking": progress_report(self.scheduler),
             }
+
+    def landmarks(self) -> list[int]:
+        """The frames that keys lead to: the start of each doubtful span, the first keyframes, and the end."""
+        with self._changed:
+            doubtful = [doubt.first for track in self._spans.values() for doubt in track.doubts]
+            given = [keyframe.frame for keyframe in self._keyframes[:MOST_LANDMARKS]]
+        return [*doubtful[:MOST_LANDMARKS], *given, len(self._video) - 1]
 
     def values(self, target: int) -> NDArray[np.float64]:
         """A copy of the target's (frames, 6) rows as they are now; `rows.py` names the columns."""
