@@ -174,6 +174,7 @@ def test_each_track_finds_its_video(words, elsewhere, pairs, export):
     for name in (
         "out/a.tracks.csv",
         "out/a.mp4.keyframes.csv",
+        "out/a.mp4.keyframes.settings.json",
         "out/frames.csv",
         "out/other.xml",
         "frames/0.png",

@@ -10,6 +10,7 @@ from keepsight.formats.inputs import TRACK_SUFFIXES, Input
 from keepsight.video import READABLE_SUFFIXES
 
 _VIDEO_SUFFIXES = (*READABLE_SUFFIXES, ".tif", ".tiff")
+_BROWSER_FILES = (".keyframes.csv", ".settings.json")
 
 
 def paired(names: Sequence[AnyPath], elsewhere: Sequence[AnyPath] = ()) -> list[tuple[Path, Path | None]]:
@@ -97,9 +98,9 @@ def _contents(path: Path) -> list[Path]:
 
 
 def _is_listed_track(path: Path) -> bool:
-    """A folder may also hold the page's keyframes, notes, or a list of jobs. A damaged track still counts."""
+    """A folder may also hold the browser's own files, notes, or a list of jobs. A damaged track counts."""
     suffix = path.suffix.lower()
-    if suffix not in TRACK_SUFFIXES or not path.is_file() or path.name.endswith(".keyframes.csv"):
+    if suffix not in TRACK_SUFFIXES or not path.is_file() or path.name.endswith(_BROWSER_FILES):
         return False
     return _reads_as_track(path) or (suffix != ".txt" and "video" not in Input(path).head.lower())
 
