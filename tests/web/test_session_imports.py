@@ -31,6 +31,14 @@ def test_an_import_adds_targets_as_one_step_of_undo(start, clip):
     assert len(session.report()["targets"]) == 1
 
 
+def test_an_import_says_what_it_passed_over_and_its_keyframes_are_reported_once(start, clip):
+    session = start(clip)
+    points = '<track id="1" label="b"><points frame="3" points="1,2" outside="0" keyframe="1"/></track>'
+    note = send(session, "a.xml", CVAT.replace("</track>", f"</track>{points}").encode())["note"]
+    assert note.startswith("a.xml: shapes of the type points are passed over")
+    assert session.report(settled(session)["revision"])["targets"][0].keys() == {"id", "doubtful", "changes"}
+
+
 @pytest.mark.parametrize("format", ["csv", "jsonl", "cvat", "mot", "cvat-mot", "label-studio"])
 def test_an_export_can_be_imported(start, clip, format):
     session = start(clip)

@@ -15,7 +15,8 @@ def targets_report(
 ) -> list[dict[str, Any]]:
     """One object for each target, with its rows that changed after revision `since`.
 
-    `keyframes` lists frames; `doubtful` and `absent` list pairs of a first and a last frame.
+    `doubtful` and `absent` list pairs of a first and a last frame, and `keyframes` lists frames. If no
+    keyframes are given, because the browser has them already, all that follows from them is left out.
     """
     own: dict[int, list[Keyframe]] = {target: [] for target in rows}
     for keyframe in keyframes:
@@ -24,16 +25,18 @@ def targets_report(
     for doubt in sorted(doubts):
         doubtful[doubt.id].append((doubt.first, doubt.last))
     return [
-        {
-            "id": target,
-            "label": given[0].label,
-            "keyframes": [keyframe.frame for keyframe in given],
-            "doubtful": doubtful[target],
-            "absent": [(s[0], s[-1]) for s in absent_stretches(given, len(rows[target].values))],
-            "changes": rows[target].changes(since),
-        }
+        {"id": target, "doubtful": doubtful[target], "changes": rows[target].changes(since)}
+        | (_keyframes_report(given, len(rows[target].values)) if given else {})
         for target, given in own.items()
     ]
+
+
+def _keyframes_report(given: Sequence[Keyframe], frames: int) -> dict[str, Any]:
+    return {
+        "label": given[0].label,
+        "keyframes": [keyframe.frame for keyframe in given],
+        "absent": [(stretch[0], stretch[-1]) for stretch in absent_stretches(given, frames)],
+    }
 
 
 def progress_report(scheduler: Scheduler) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -230,8 +230,9 @@ class Session:
 
     def _import(self, fields: Fields) -> Reply:
         name, size = fields.required("name", str), fields.required("size", int)
-        found = self.upload.take(name, size, lambda path: read_keyframes(path, self._video))
-        return self._apply(imported(self._file.keyframes, found, name))
+        found, warnings = self.upload.take(name, size, lambda path: read_keyframes(path, self._video))
+        edit = imported(self._file.keyframes, found, name)
+        return self._apply(replace(edit, note=" ".join([edit.note, *map(sentence, warnings)]).strip()))
 
     def _choose(self, fields: Fields) -> Reply:
         name, preset = fields.optional("tracker", str), fields.optional("preset", str)

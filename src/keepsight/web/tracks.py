@@ -39,6 +39,7 @@ class Tracks:
         self.revision = 0
         self.final_revision = 0  # that of the latest `final_results`
         self._keyframes: Sequence[Keyframe] = ()
+        self._edited = 0  # the revision at which they were set
         self._rows: dict[int, Rows] = {}
         self._spans: dict[Span, SpanTrack] = {}
         self._by_tracklet: dict[Tracklet, SpanTrack] = {}
@@ -61,7 +62,7 @@ class Tracks:
             for keyframe in set(keyframes) - set(self._keyframes):
                 result = keyframe.result(self._video.time_of(keyframe.frame))
                 self._rows[keyframe.id].put(result, self.revision)
-            self._keyframes = keyframes
+            self._keyframes, self._edited = keyframes, self.revision
             self._update_outlines(spec)
             self._changed.notify_all()
 
@@ -69,9 +70,10 @@ class Tracks:
         """Progress, and each target with the rows that changed after revision `since`."""
         with self._changed:
             doubts = [doubt for track in self._spans.values() for doubt in track.doubts]
+            keyframes = self._keyframes if since < self._edited else ()  # an import may have one a frame
             return {
                 "revision": self.revision,
-                "targets": targets_report(self._keyframes, self._rows, doubts, since),
+                "targets": targets_report(keyframes, self._rows, doubts, since),
                 "tracking": progress_report(self.scheduler),
             }
 

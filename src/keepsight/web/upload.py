@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from keepsight.formats.inputs import TRACK_SUFFIXES
+from keepsight.web.errors import logged_warnings
 
 LARGEST_FILE = 256 * 2**20  # bytes
 
@@ -35,13 +36,14 @@ class Upload:
             with path.open("ab") as file:
                 self._size += file.write(piece)
 
-    def take(self, name: str, size: int, read: Callable[[Path], T]) -> T:
-        """What `read` makes of the whole file, which is then deleted. Errors call the file `name`."""
+    def take(self, name: str, size: int, read: Callable[[Path], T]) -> tuple[T, list[str]]:
+        """What `read` makes of the whole file, and its warnings. The file is then deleted."""
         path = self._path(name)
         with self._lock:
             self._check(name, size)
             try:
-                return read(path)
+                with logged_warnings() as warnings:
+                    return read(path), [text.replace(str(path), name) for text in warnings]
             except ValueError as error:
                 raise ValueError(str(error).replace(str(path), name)) from None
             finally:

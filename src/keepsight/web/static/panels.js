@@ -21,6 +21,8 @@ function paint() {
 
 for (const panel of panels) {
   panel.querySelector(".close").addEventListener("click", () => togglePanel(panel.id));
+  // After a click, Space should go on meaning "play", and not tick that box again.
+  panel.addEventListener("change", ({ target }) => target.matches("input:focus:not(:focus-visible)") && panel.focus());
   panel.addEventListener("keydown", ({ key, target, isComposing }) => {
     const leavesField = key === "Escape" || (key === "Enter" && target.matches("input[type='text']"));
     if (leavesField && !isComposing && target.matches("input, select")) panel.focus();

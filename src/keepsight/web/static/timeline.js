@@ -6,6 +6,7 @@ import { COLUMNS, Kind, change, colorOf, lastFrame, markedStretch, onChange, sta
 
 const FEWEST_FRAMES = 30;
 const SNAP = 6; // pixels within which a click lands on a keyframe
+const DIAMOND_GAP = 3; // pixels between keyframes that are both drawn
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 18000, 86400];
 const TICK_SPACING = 80;
 
@@ -119,9 +120,13 @@ export function paintStrip(canvas, target) {
     context.strokeRect(...band(markedStretch(), height));
   }
   drawPlayhead(context, canvas);
+  let drawnAt = -Infinity;
   for (const frame of target.keyframes) {
+    const x = xOf(frame + 0.5, canvas);
+    if (x < Math.max(drawnAt + DIAMOND_GAP, -7) || x > width + 7) continue; // an import may have one on every frame
+    drawnAt = x;
     const absent = target.rows[frame * COLUMNS + 5] === Kind.absent;
-    const diamond = new Path2D(`M${xOf(frame + 0.5, canvas)} ${height / 2 - 7}l7 7l-7 7l-7 -7z`);
+    const diamond = new Path2D(`M${x} ${height / 2 - 7}l7 7l-7 7l-7 -7z`);
     Object.assign(context, absent ? { fillStyle: "#000", strokeStyle: "#fff" } : { fillStyle: "#fff", strokeStyle: "#000" });
     context.fill(diamond);
     context.stroke(diamond);
