@@ -8,10 +8,10 @@ from keepsight.outputs.measuring.polynomials import Floats, Indices, Runs
 
 ORDER = 4  # of the differences, which cancel any motion up to a cubic
 BLOCK = 64  # differences in each local estimate
-LONG_STAY = 100  # samples
 LEAST_NOISE = 0.003  # pixels: the rounding of a saved track
 WANDER = 0.02  # of a box's size
 LEAST_WANDER = 0.6  # pixels
+MOST_WANDER = 5.0  # deviations of the jitter
 WHOLE_PIXEL_VARIANCE = 1 / 12
 
 
@@ -30,7 +30,7 @@ class Noise(NamedTuple):
     @property
     def deviation(self) -> Floats:
         """How far a still target's box may typically stray along one axis, in pixels."""
-        return np.sqrt(self.over(LONG_STAY))
+        return np.sqrt(self.wander)
 
     def over(self, width: int) -> Floats:
         """The variance that a fit over `width` samples meets. It grows as a random walk's does."""
@@ -41,7 +41,8 @@ class Noise(NamedTuple):
 def estimate_noise(time: Floats, position: Floats, box_size: Floats, spans: Runs) -> Noise:
     """The noise of a path of (2, samples) pixels, which is the centre of boxes of this size."""
     jitter = _jitter(time, position, spans)
-    return Noise(jitter, np.maximum(np.maximum(WANDER * box_size, LEAST_WANDER) ** 2, jitter))
+    wander = np.maximum(WANDER * box_size, LEAST_WANDER) ** 2
+    return Noise(jitter, wander.clip(jitter, MOST_WANDER**2 * jitter))
 
 
 def _jitter(time: Floats, position: Floats, spans: Runs) -> Floats:

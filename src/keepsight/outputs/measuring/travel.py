@@ -35,7 +35,7 @@ def distance_and_heading(time: Floats, motion: Motion, is_start: Flags) -> tuple
 
 def _rests(motion: Motion, steps: Floats, has_heading: Flags, blocks: Runs) -> Runs:
     """Stretches where the path stays within the noise and goes nowhere, found by halving the others."""
-    residual, jitter, wander = (motion.residual**2).mean(0), motion.noise.jitter, motion.noise.deviation**2
+    residual, jitter, wander = (motion.residual**2).mean(0), motion.noise.jitter, motion.noise.wander
     found = [blocks.where(blocks.lengths < 0)]
     while len(blocks.starts):
         lengths, samples = blocks.lengths, blocks.samples()
