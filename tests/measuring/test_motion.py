@@ -182,6 +182,13 @@ def test_a_pixel_of_wander_is_rest_but_a_small_circle_in_a_large_box_is_not(seed
     assert circling["distance"][-1] == pytest.approx(3 * turn[-1], rel=0.05)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_wander_does_not_lengthen_a_slow_drift(seed):
+    x, y = wander(900, 0.5, 0.9, seed)
+    target = measured(results(seconds(900), x + 0.05 * np.arange(900), y, size=40))
+    assert target["distance"][-1] == pytest.approx(45, rel=0.05)
+
+
 def test_whole_pixel_boxes_do_not_make_a_staircase():
     along = 0.1 * np.arange(600)
     target = measured(results(seconds(600), (0.6 * along).round(), (0.8 * along).round()))
