@@ -34,6 +34,13 @@ def clip(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def park(tmp_path_factory):
+    path = tmp_path_factory.mktemp("docs") / "park.mp4"
+    subprocess.run([sys.executable, ROOT / "docs" / "park.py", path], check=True)
+    return path
+
+
 @pytest.mark.parametrize(
     ("page", "language"),
     [
@@ -43,10 +50,10 @@ def clip(tmp_path_factory):
         if examples(p, kind)
     ],
 )
-def test_the_examples_of_a_page_run_in_order(page, language, clip, tmp_path):
+def test_the_examples_of_a_page_run_in_order(page, language, request, tmp_path):
     if language == "sh" and not shutil.which("bash"):
         pytest.skip("needs bash")
-    shutil.copy(clip, tmp_path)
+    shutil.copy(request.getfixturevalue("park" if page.name == "jobs.md" else "clip"), tmp_path)
     (tmp_path / "example").write_text("\n".join(examples(page, language)), encoding="utf-8")
     command = [sys.executable] if language == "python" else ["bash", "-e"]
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])

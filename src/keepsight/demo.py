@@ -21,21 +21,21 @@ def demo_clip() -> Iterator[tuple[Pixels, Box | None]]:
     """Each RGB frame, with the red balloon's true box, or None while it is hidden."""
     rng = np.random.default_rng(7)
     width, height = SIZE[0] + PAN, SIZE[1]
-    backdrop = _sky(width, height, rng)
+    backdrop = sky(width, height, rng)
     backdrop.alpha_composite(
-        _ridge([0, 150, 330, 600, width], [270, 225, 265, 215, 260], (112, 138, 168), rng)
+        ridge_layer([0, 150, 330, 600, width], [270, 225, 265, 215, 260], (112, 138, 168), rng)
     )
-    mountain = _ridge([0, 240, 370, 440, 550, width], [350, 305, 85, 105, 300, 340], (74, 104, 88), rng)
+    mountain = ridge_layer([0, 240, 370, 440, 550, width], [350, 305, 85, 105, 300, 340], (74, 104, 88), rng)
     target = _balloon((214, 48, 49), (253, 216, 90))
     others = _balloon((52, 110, 200), (235, 240, 245)), _balloon((60, 160, 110), (30, 70, 80))
     for index in range(FRAMES):
         t = index / (FRAMES - 1)
         scene = backdrop.copy()
-        scene.alpha_composite(_placed(others[0], Box(290 - 110 * t, 30 + 12 * t, 34, 48), scene.size))
-        scene.alpha_composite(_placed(others[1], Box(600 + 130 * t, 190 - 20 * t, 40, 56), scene.size))
+        scene.alpha_composite(placed(others[0], Box(290 - 110 * t, 30 + 12 * t, 34, 48), scene.size))
+        scene.alpha_composite(placed(others[1], Box(600 + 130 * t, 190 - 20 * t, 40, 56), scene.size))
         center = 110 + 560 * t, 110 + 105 * np.sin(np.pi * t) ** 2 + 5 * np.sin(17 * t)
         box = Box.around(center, np.array([44, 62]) * (1 + 0.45 * t))
-        balloon = _placed(target, box, scene.size)
+        balloon = placed(target, box, scene.size)
         covered = np.average(np.asarray(mountain.getchannel("A")), weights=np.asarray(balloon)[..., 3]) / 255
         scene.alpha_composite(balloon)
         scene.alpha_composite(mountain)
@@ -58,13 +58,15 @@ def _opaque(colors: np.ndarray) -> Image.Image:
     return Image.fromarray(colors.clip(0, 255).astype(np.uint8)).convert("RGBA")
 
 
-def _sky(width: int, height: int, rng: Generator) -> Image.Image:
+def sky(width: int, height: int, rng: Generator) -> Image.Image:
+    """An opaque sky with clouds."""
     blue = np.linspace((104, 160, 222), (240, 228, 214), height)[:, None]
     clouds = (_mottle(width, height, 110, rng) * 0.45).clip(0, 0.85)
     return _opaque(blue + (255 - blue) * clouds)
 
 
-def _ridge(xs: list[int], ys: list[int], color: Color, rng: Generator) -> Image.Image:
+def ridge_layer(xs: list[int], ys: list[int], color: Color, rng: Generator) -> Image.Image:
+    """A transparent layer with land below the line through `xs` and `ys`."""
     width, height = xs[-1], SIZE[1]
     crest = np.interp(np.arange(width), xs, ys) + 5 * _mottle(width, 1, 40, rng).ravel()
     ridge = _opaque(color * (1 + 0.07 * _mottle(width, height, 30, rng)))
@@ -93,7 +95,7 @@ def _balloon(first: Color, second: Color) -> Image.Image:
     return balloon.filter(ImageFilter.BoxBlur(1))
 
 
-def _placed(sprite: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
+def placed(sprite: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
     """A transparent layer with `sprite` over `box`, to a fraction of a pixel."""
     left, top = int(box.x), int(box.y)
     across, down = sprite.width / box.width, sprite.height / box.height
