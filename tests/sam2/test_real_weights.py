@@ -4,7 +4,8 @@ import math
 import os
 
 import pytest
-from scenes import disc, frame, ground
+from scenes import disc, follow, frame, ground, stroll
+from tiny_sam2 import library_masks
 
 import keepsight
 from keepsight.geometry import Box, iou
@@ -36,3 +37,22 @@ def test_a_target_is_lost_found_again_and_corrected_to_its_twin():
     assert_on(tracker.update(frame(GROUND, (BALL, BOXES[2]))), BOXES[2])
     tracker.correct(frame(GROUND, (BALL, BOXES[3]), (BALL, TWIN)), TWIN)
     assert_on(tracker.update(frame(GROUND, (BALL, BOXES[4]), (BALL, TWIN))), TWIN)
+
+
+def test_streaming_gives_the_masks_of_the_librarys_own_session():
+    frames, boxes = stroll(18)  # longer than the memory reaches
+    tracker = keepsight.create("sam2", image_size=192)
+    results = follow(tracker, frames, boxes[0])
+    assert all(result.present for result in results)
+    assert [result.mask for result in results] == library_masks(tracker, frames, boxes[0])[0][1:]
+
+
+def test_bfloat16_gives_a_similar_mask(monkeypatch):
+    frames = [frame(GROUND, (BALL, box)) for box in BOXES[:2]]
+    tracker = keepsight.create("sam2", image_size=192)
+    (exact,) = follow(tracker, frames, BOXES[0])
+    monkeypatch.setattr(tracker._network, "_bfloat16", True)  # the setting acts only on a GPU
+    (rounded,) = follow(tracker, frames, BOXES[0])
+    first, second = exact.mask.to_array(), rounded.mask.to_array()
+    assert (first & second).sum() > 0.9 * (first | second).sum()
+    assert 0 < abs(rounded.confidence - exact.confidence) < 0.05

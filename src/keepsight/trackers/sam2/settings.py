@@ -17,7 +17,7 @@ class Sam2Settings:
         0, 0, 2048, multiple=32
     )  # pixels a side that a frame is resized to; 0: as trained
     corrections: int = within(2, 1, 16)  # how many of the latest are remembered, beside the first box
-    bfloat16: bool = True  # compute in it on a GPU that has it; a CPU always uses float32
+    bfloat16: bool = False  # compute in it, not in float32, on a GPU that has it
 
     def __post_init__(self) -> None:
         check_settings(self)
