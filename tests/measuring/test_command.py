@@ -99,6 +99,12 @@ def test_bad_input_gets_one_line_and_nothing_is_written(track, capfd, words, mes
     assert Path(track).read_bytes() == before
 
 
+def test_a_video_in_place_of_the_track_is_called_one(tmp_path):
+    (tmp_path / "throw.MOV").write_bytes(b"\0\0\0\x14ftypqt\xff")
+    with pytest.raises(ValueError, match="is a video, not a track"):
+        measure(tmp_path / "throw.MOV")
+
+
 def test_nothing_is_replaced_unasked_and_the_track_never(track):
     measured = measure(track)
     measured.write("m.csv")

@@ -17,7 +17,7 @@ from keepsight.formats.native import read_csv, read_jsonl
 from keepsight.formats.spooled import Track
 from keepsight.result import TrackResult
 from keepsight.tracking.keyframes import checked_label
-from keepsight.video import AnySource, open_video
+from keepsight.video import READABLE_SUFFIXES, AnySource, open_video
 from keepsight.video.source import Source, Video
 
 __all__ = ["AnyTrack", "Track", "as_track", "check_track", "given_results", "open_track", "read_track"]
@@ -91,6 +91,8 @@ def given_results(file: Input, source: Source | None) -> Iterable[TrackResult]:
 
 def _read(path: AnyPath, video: Video | None, fps: float | None) -> Track:
     file = Input(path).unpacked()
+    if file.path.suffix.lower() in READABLE_SUFFIXES:
+        raise ValueError(f"{file} is a video, not a track; make one from it with `keepsight track`")
 
     def time_of(frame: int) -> float:
         if video:
