@@ -28,7 +28,7 @@ MODES = {
 LOOP = 5  # seconds that are made, and then repeated
 TARGET = 200, 260  # pixels
 SETTINGS = """
-from keepsight.outputs.rendering import EDIT_CRF
+from keepsight.outputs.rendering.pipeline import EDIT_CRF
 from keepsight.video.writer import DEFAULT_CRF, ENCODER_OPTIONS
 print(DEFAULT_CRF, EDIT_CRF, *(f"-{name} {value}" for name, value in ENCODER_OPTIONS.items()))
 """

@@ -9,7 +9,7 @@ from renderings import SIZE, lost, lumas, planes, psnr, save, seen, texture, wit
 import keepsight
 from keepsight.geometry import Box
 from keepsight.mask import Mask
-from keepsight.outputs.obscuring import obscure
+from keepsight.outputs.rendering.obscuring import obscure
 from keepsight.result import NO_BOX, Keyframe, TrackResult
 from keepsight.video.canvas import Canvas
 from keepsight.video.planes import PixelFormat

@@ -8,8 +8,8 @@ from renderings import SIZE, lost, lumas, save, seen, texture
 
 import keepsight
 from keepsight.geometry import Box
-from keepsight.outputs.following import camera_path
-from keepsight.outputs.trajectory import trajectories
+from keepsight.outputs.rendering.following import camera_path
+from keepsight.outputs.rendering.trajectory import trajectories
 
 FRAME, WINDOW = (1920, 1080), (608, 1080)
 

@@ -16,7 +16,7 @@ class _Style(argparse.Action):
     """The word after `--blur` is a style, unless it is a file that has yet to be named."""
 
     def __call__(self, _: Any, namespace: argparse.Namespace, word: Any, option: str | None = None) -> None:
-        from keepsight.outputs.obscuring import STYLES
+        from keepsight.outputs.rendering.obscuring import STYLES
 
         files = namespace.files or []
         if word is not None and word not in STYLES and len(files) < 2:
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"expected a video and its track, but got {', '.join(files) or 'no files'}")
 
     from keepsight.formats.inputs import TRACK_SUFFIXES
-    from keepsight.outputs.rendering import PADDING, render
+    from keepsight.outputs.rendering.pipeline import PADDING, render
 
     video, track = sorted(files, key=lambda name: name.lower().endswith(tuple(TRACK_SUFFIXES)))
     began = time.monotonic()

@@ -1,1 +1,1 @@
-"""What is made from a finished track: exports, data sets, overlays and charts."""
+"""What is made from a finished track: exports, data sets, videos, measurements and charts."""

@@ -15,9 +15,9 @@ from unicodedata import normalize
 from keepsight.features.picture import Pixels
 from keepsight.files import AnyPath, resolve
 from keepsight.formats.tracks import AnyTrack, Track, open_track
-from keepsight.outputs.datasets import arrange, save_frame
+from keepsight.outputs.datasets.samples import Clip, Sample
+from keepsight.outputs.datasets.writer import arrange, save_frame
 from keepsight.outputs.kinds import Format
-from keepsight.outputs.samples import Clip, Sample
 from keepsight.outputs.writing import Written
 from keepsight.result import TrackResult
 from keepsight.spool import Spool

@@ -17,9 +17,9 @@ from keepsight.formats.label_studio import label_studio_document
 from keepsight.formats.mot import cvat_mot_writer, mot_writer
 from keepsight.formats.native import csv_writer, jsonl_writer
 from keepsight.formats.text import Write
-from keepsight.outputs import layouts
-from keepsight.outputs.datasets import dataset_writer
-from keepsight.outputs.davis import DAVIS_FILES, davis_writer
+from keepsight.outputs.datasets import layouts
+from keepsight.outputs.datasets.davis import DAVIS_FILES, davis_writer
+from keepsight.outputs.datasets.writer import dataset_writer
 from keepsight.video import VIDEO_SUFFIXES
 from keepsight.video.source import Source
 

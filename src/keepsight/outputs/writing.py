@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from keepsight.files import AnyPath, Output, OutputFile, Terminated, uninterrupted
 from keepsight.formats.text import Write
-from keepsight.outputs.datasets import Samples
+from keepsight.outputs.datasets.writer import Samples
 from keepsight.outputs.kinds import Format
 from keepsight.video.source import Source, Video
 from keepsight.video.tracked import TrackedFrame

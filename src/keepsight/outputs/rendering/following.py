@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.geometry import Box
-from keepsight.outputs.trajectory import Check, Flags, Floats, Trajectory, interpolated
+from keepsight.outputs.rendering.trajectory import Check, Flags, Floats, Trajectory, interpolated
 from keepsight.result import TrackResult
 from keepsight.video.canvas import Canvas
 from keepsight.video.planes import upright_planes

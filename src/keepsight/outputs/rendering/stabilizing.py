@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.geometry import Box
-from keepsight.outputs.registration import Registration
-from keepsight.outputs.trajectory import Trajectory, interpolated
+from keepsight.outputs.rendering.registration import Registration
+from keepsight.outputs.rendering.trajectory import Trajectory, interpolated
 from keepsight.result import TrackResult
 from keepsight.video.canvas import Canvas
 from keepsight.video.planes import upright_planes

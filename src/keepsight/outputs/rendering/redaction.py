@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from keepsight.geometry import Box
 from keepsight.mask import Mask
-from keepsight.outputs.obscuring import obscure
-from keepsight.outputs.trajectory import Check, Flags, Floats, Trajectory, runs
+from keepsight.outputs.rendering.obscuring import obscure
+from keepsight.outputs.rendering.trajectory import Check, Flags, Floats, Trajectory, runs
 from keepsight.result import TrackResult
 from keepsight.tracking.merge import DOUBTFUL
 from keepsight.tracking.review import Doubt

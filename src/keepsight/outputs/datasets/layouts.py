@@ -11,7 +11,7 @@ import numpy as np
 from keepsight.formats.outlines import corners_inside, one_polygon
 from keepsight.formats.text import DECIMALS
 from keepsight.mask_contours import Points
-from keepsight.outputs.samples import Clip, Instance, Sample
+from keepsight.outputs.datasets.samples import Clip, Instance, Sample
 
 _FRAME = "frame_" + "[0-9]" * 8
 _STEMS = [f"{split}{clip}{_FRAME}" for split in ("train/", "val/", "") for clip in ("", "*_")]

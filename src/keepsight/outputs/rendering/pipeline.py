@@ -12,12 +12,12 @@ import numpy as np
 
 from keepsight.files import AnyPath
 from keepsight.formats.tracks import AnyTrack, Track, open_track
-from keepsight.outputs.following import Following
-from keepsight.outputs.obscuring import STYLES
 from keepsight.outputs.overlay import draw
-from keepsight.outputs.redaction import Redaction
-from keepsight.outputs.stabilizing import Stabilizing
-from keepsight.outputs.trajectory import Check, trajectories
+from keepsight.outputs.rendering.following import Following
+from keepsight.outputs.rendering.obscuring import STYLES
+from keepsight.outputs.rendering.redaction import Redaction
+from keepsight.outputs.rendering.stabilizing import Stabilizing
+from keepsight.outputs.rendering.trajectory import Check, trajectories
 from keepsight.outputs.writing import Written
 from keepsight.result import TrackResult
 from keepsight.tracking.review import doubtful_spans

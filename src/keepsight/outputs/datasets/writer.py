@@ -8,9 +8,8 @@ from PIL import Image
 
 from keepsight.features.picture import Pixels
 from keepsight.formats.text import class_names
-from keepsight.outputs.layouts import Contents, Layout
-from keepsight.outputs.pictures import save_picture
-from keepsight.outputs.samples import (
+from keepsight.outputs.datasets.layouts import Contents, Layout
+from keepsight.outputs.datasets.samples import (
     VALIDATION_SHARE,
     Clip,
     Sample,
@@ -18,6 +17,7 @@ from keepsight.outputs.samples import (
     split_by_time,
     warn_of_untrained,
 )
+from keepsight.outputs.pictures import save_picture
 from keepsight.spool import Spool
 from keepsight.video.source import Source, log
 from keepsight.video.tracked import TrackedFrame

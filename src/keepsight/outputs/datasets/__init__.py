@@ -1,0 +1,1 @@
+"""Outputs that are folders of pictures and labels: YOLO, COCO and DAVIS."""
