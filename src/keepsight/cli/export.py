@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from keepsight.cli.video_options import add_format_option, add_rate_option
@@ -55,8 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Export, and say what was written."""
-    from tqdm import tqdm
-
+    from keepsight.jobs.progress import Progress
     from keepsight.outputs.exports import export, export_dataset
     from keepsight.outputs.kinds import choose_format
     from keepsight.outputs.pairing import paired
@@ -74,14 +73,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(
             f"{alone[0]} has no video of its name; name the video before it, or give --videos FOLDER"
         )
-    with tqdm(unit="frame", leave=False, disable=None if output else True) as bar:
-
-        def progress(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
+    with closing(Progress(wanted=output is not None)) as bar:
         options = {name: getattr(arguments, name) for name in ("overwrite", "fps", "every")}
-        options |= {"classes": _classes(arguments.classes), "val": _val(arguments.val), "progress": progress}
+        options |= {"classes": _classes(arguments.classes), "val": _val(arguments.val), "progress": bar.show}
         if len(pairs) == 1:
             written = export(*pairs[0], output, arguments.format, **options)
         else:

@@ -3,8 +3,7 @@
 import argparse
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from typing import Any
 
 from keepsight.cli.video_options import add_rate_option
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s VIDEO TRACK -o FILE [--blur [STYLE] | --follow W:H | --stabilize] [options]"
     for name, meaning in (
         ("VIDEO", "the file or folder of images that was tracked"),
-        ("TRACK", "a track that `track` or the page saved"),
+        ("TRACK", "a track that `track` or `ui` saved"),
     ):
         parser.add_argument("files", action="append", metavar=name, help=meaning).required = False
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="an .mp4, .m4v, .mov or .mkv")
@@ -71,11 +70,12 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"expected a video and its track, but got {', '.join(files) or 'no files'}")
 
     from keepsight.formats.inputs import TRACK_SUFFIXES
+    from keepsight.jobs.progress import Progress
     from keepsight.outputs.rendering.pipeline import PADDING, render
 
-    video, track = sorted(files, key=lambda name: name.lower().endswith(tuple(TRACK_SUFFIXES)))
+    video, track = sorted(files, key=lambda name: name.lower().endswith(TRACK_SUFFIXES))
     began = time.monotonic()
-    with _progress_bar() as advance:
+    with closing(Progress(wanted=True)) as bar:
         rendered = render(
             track,
             video,
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> None:
             crf=arguments.crf,
             overwrite=arguments.overwrite,
             fps=arguments.fps,
-            progress=advance,
+            progress=bar.show,
         )
     for check in rendered.checks:
         print(check.text(), file=sys.stderr)
@@ -98,19 +98,3 @@ def run(arguments: argparse.Namespace) -> None:
         print(REMEDY, file=sys.stderr)
     seconds = time.monotonic() - began
     print(f"rendered {rendered.frames} frames in {seconds:.1f} s; wrote {arguments.output}", file=sys.stderr)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from tqdm import tqdm
-
-    with tqdm(unit="frame", leave=False, dynamic_ncols=True) as bar:
-
-        def advance(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield advance

@@ -87,7 +87,7 @@ def run_job(
         if masks and not any(kind.keeps_masks or kind.suffixes for kind, _ in job.destinations):
             keeping = ", ".join(name for name, kind in FORMATS.items() if kind.keeps_masks)
             log.warning(f"this format has only the boxes; the masks are kept by {keeping}")
-        bar = stack.enter_context(closing(Progress(plan.schedule, progress)))
+        bar = stack.enter_context(closing(Progress(progress, plan.schedule.steps)))
 
         def count(frame: TrackedFrame) -> None:
             for result in frame.results:
