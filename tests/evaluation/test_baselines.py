@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import scenes
+from nano_networks import write_networks
 
 from keepsight import Box
 from keepsight.evaluation import Baseline, evaluate
@@ -12,9 +13,10 @@ from keepsight.geometry import iou
 
 
 @pytest.fixture
-def nano():
+def nano(tmp_path, monkeypatch):
+    """NanoTrack's own files if KEEPSIGHT_NANO names them, and otherwise stand-ins."""
     if not os.environ.get("KEEPSIGHT_NANO"):
-        pytest.skip("set KEEPSIGHT_NANO to the folder of NanoTrack's ONNX files")
+        monkeypatch.setenv("KEEPSIGHT_NANO", str(write_networks(tmp_path)))
 
 
 def test_csrt_follows_real_footage(data):
