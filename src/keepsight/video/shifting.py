@@ -6,8 +6,8 @@ import numpy as np
 
 from keepsight.video.planes import Plane
 
-WEIGHT_BITS = 6  # so that sums of 8-bit samples fit in 16 bits; positions are exact to 1/64 of a pixel
-ONE = 2**WEIGHT_BITS
+# By bytes in a sample. With weights in sixteenths, the outer one is 0 or 1, which saves a pass on each axis.
+WEIGHT_BITS = {1: 4, 2: 6}
 SHARPNESS = 0.3  # the parabolic interpolator's alpha; at 0.25 and half a pixel, it equals Keys's cubic
 STRIP = 3 * 2**16  # samples that are filtered at once, so that they stay in the processor's cache
 TURNED_STRIP = 64  # columns that are copied at once from a turned view, for the same reason
@@ -17,22 +17,24 @@ class _Taps(NamedTuple):
     """A piecewise-parabolic interpolator (Erup, Gardner and Harris, 1993), whose outer weights are equal."""
 
     whole: int  # the sample at or before the position
-    part: int  # the way on to the next, of ONE
+    one: int  # the sum of the weights
+    part: int  # the way on to the next sample, of `one`
     outer: int  # the weight that is taken from the two samples beyond those, and given to them
 
     @classmethod
-    def at(cls, position: float, sharp: bool) -> "_Taps":
-        whole, part = divmod(round(position * ONE), ONE)
-        return cls(whole, part, round(SHARPNESS * part * (ONE - part) / ONE) if sharp else 0)
+    def at(cls, position: float, one: int, sharp: bool) -> "_Taps":
+        whole, part = divmod(round(position * one), one)
+        return cls(whole, one, part, round(SHARPNESS * part * (one - part) / one) if sharp else 0)
 
     def apply(self, line: Plane, step: int, out: Plane, term: Plane) -> None:
-        """`out` becomes ONE times the values. `line` begins one `step` before `whole`."""
+        """`out` becomes `one` times the values. `line` begins one `step` before `whole`."""
         before, first, second, after = (line[place * step :][: len(out)] for place in range(4))
-        np.multiply(first, ONE - self.part + self.outer, out=out)
+        np.multiply(first, self.one - self.part + self.outer, out=out)
         if self.part:
             out += np.multiply(second, self.part + self.outer, out=term)
         if self.outer:
-            out -= np.multiply(np.add(before, after, out=term), self.outer, out=term)
+            np.add(before, after, out=term)
+            out -= term if self.outer == 1 else np.multiply(term, self.outer, out=term)
 
 
 def copy_window(
@@ -53,11 +55,8 @@ def copy_window(
     rows, columns = _overlap(y, len(out), len(source)), _overlap(x, out.shape[1], source.shape[1])
     out[: rows.start] = out[rows.stop :] = round(outside)
     out[rows, : columns.start] = out[rows, columns.stop :] = round(outside)
-    out, across, down = (
-        out[rows, columns],
-        _Taps.at(x + columns.start, sharp),
-        _Taps.at(y + rows.start, sharp),
-    )
+    out, one = out[rows, columns], 2 ** WEIGHT_BITS[source.itemsize]
+    across, down = _Taps.at(x + columns.start, one, sharp), _Taps.at(y + rows.start, one, sharp)
     if not out.size:
         return
     if not (across.part or down.part):
@@ -88,11 +87,14 @@ def _interpolate(source: Plane, across: _Taps, down: _Taps, out: Plane, most: in
     """Each strip is filtered as one line, in which the sample below is a row's length further on."""
     left, width = across.whole - 1, out.shape[1] + 3
     height = max(STRIP // width, 8)
-    kind = np.int16 if source.itemsize == 1 else np.int32
+    bits, clips = WEIGHT_BITS[source.itemsize], bool(across.outer or down.outer)
+    kind = np.int32 if source.itemsize > 1 else np.int16 if clips else np.uint16
+    early = bits if kind is np.int16 else 0  # bits to drop after the first pass, or the second would overflow
+    late = 2 * bits - early
     strip, filtered, term = np.empty((3, (height + 3) * width), kind)
     before, after = max(-left, 0), max(left + width - source.shape[1], 0)
-    # The first pass rounds down, which takes half a level off on average, so the second adds that back.
-    rounding = ONE - 1 if down.part else ONE // 2
+    # Dropping bits early takes half a level off on average, so the last rounding adds that back.
+    rounding = 2**late - 1 if early and down.part else 2 ** (late - 1)
     for row in range(0, len(out), height):
         part = out[row : row + height]
         first, count = down.whole - 1 + row, len(part) * width
@@ -104,10 +106,11 @@ def _interpolate(source: Plane, across: _Taps, down: _Taps, out: Plane, most: in
         read[:, :before], read[:, width - after :] = read[:, before, None], read[:, -after - 1, None]
         vertical, both = filtered[:count], strip[: count - 3]
         down.apply(strip, width, vertical, term[:count])
-        vertical >>= WEIGHT_BITS
+        if early:
+            vertical >>= early
         across.apply(vertical, 1, both, term[: count - 3])
         both += rounding
-        both >>= WEIGHT_BITS
-        if across.outer or down.outer:
+        both >>= late
+        if clips:
             both.clip(kind(0), kind(most), out=both)
         part[:] = strip[:count].reshape(-1, width)[:, :-3]
