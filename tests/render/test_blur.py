@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import av
@@ -142,8 +143,54 @@ def test_only_frames_that_are_marked_absent_are_bare(filled):
     assert np.flatnonzero(~covered.any((1, 2))).tolist() == list(range(10, 20))
     assert checks == [(0, 10, 19, "marked absent"), (0, 20, 39, "not tracked")]
     covered, checks = filled([seen(n, FACE) for n in range(10)] + absent[:1])
+    assert np.flatnonzero(~covered.any((1, 2))).tolist() == [10]
+    assert checks == [(0, 10, 10, "marked absent"), (0, 11, 39, "not tracked")]
+
+
+@pytest.mark.parametrize(
+    ("source", "stop", "bare"), [("manual", 39, 30), ("manual", 24, 15), ("auto", 39, 0)]
+)
+def test_a_last_absence_in_cvat_lasts_as_far_as_its_task(source, stop, bare, filled, tmp_path):
+    shape = '<box frame="{}" outside="{}" keyframe="1" xtl="60" ytl="70" xbr="84" ybr="100"/>'.format
+    (tmp_path / "a.xml").write_text(
+        f"<annotations><meta><job><stop_frame>{stop}</stop_frame></job></meta>"
+        f'<track id="0" label="face" source="{source}">{shape(0, 0)}{shape(10, 1)}</track></annotations>'
+    )
+    covered, _ = filled(tmp_path / "a.xml")
+    assert np.flatnonzero(~covered.any((1, 2))).tolist() == list(range(10, 10 + bare))
+
+
+def test_a_last_absence_in_label_studio_lasts_to_the_end(filled, tmp_path):
+    points = [{"frame": n, "enabled": n == 1, "x": 20, "y": 30, "width": 10, "height": 10} for n in (1, 10)]
+    task = {"annotations": [{"result": [{"id": "a", "value": {"sequence": points}}]}]}
+    (tmp_path / "a.json").write_text(json.dumps([task]))
+    covered, _ = filled(tmp_path / "a.json")
     assert np.flatnonzero(~covered.any((1, 2))).tolist() == list(range(10, COUNT))
-    assert checks == [(0, 10, 39, "marked absent")]
+
+
+def test_a_keyframe_whose_box_has_no_width_is_no_absence(filled):
+    covered, _ = filled([seen(n, FACE._replace(width=24 * (n != 9)), keyframe=n == 9) for n in range(COUNT)])
+    assert covers(covered[9], FACE)
+
+
+def test_a_target_that_is_lost_at_a_cut_may_be_anywhere_until_it_is_found(tmp_path):
+    video = save(tmp_path / "in.mkv", [texture(int(n >= 12), grain=8, shift=(n, 0)) for n in range(20)])
+    results = [(lost if 10 <= n < 15 else seen)(n, FACE) for n in range(20)]
+    (check,) = keepsight.render(results, video, tmp_path / "a.mp4", blur="fill", crf=0).checks
+    assert [n for n, luma in enumerate(lumas(tmp_path / "a.mp4")) if (luma == 16).all()] == [12, 13, 14]
+    assert check.text().endswith("(the whole picture on 3 of them)")
+
+
+def test_a_target_may_be_anywhere_before_it_is_first_seen(filled):
+    covered, _ = filled([(lost if n < 3 else seen)(n, FACE) for n in range(COUNT)])
+    assert np.flatnonzero(covered.all((1, 2))).tolist() == [0, 1, 2]
+
+
+def test_a_cover_of_the_whole_picture_is_coarse_enough_for_the_largest_target(tmp_path):
+    video = save(tmp_path / "in.mkv", [texture(0, grain=20)] * 2)
+    results = [seen(1, FACE, keyframe=True), seen(0, (5, 5, 180, 180), id=1, keyframe=True)]
+    keepsight.render(results, video, tmp_path / "a.mp4", blur="pixelate", padding=0, crf=0)
+    assert np.count_nonzero(np.diff(lumas(tmp_path / "a.mp4")[0][90, 5:185])) <= 3
 
 
 def test_each_target_is_covered_unless_some_are_chosen(filled):
