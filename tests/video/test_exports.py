@@ -52,7 +52,8 @@ def test_csv_and_json_lines(exported):
     ]
     assert keepsight.read_keyframes(exported("csv")) == [keepsight.Keyframe(0, red_box(0), 3, LABEL)]
     rows = [json.loads(line) for line in exported("jsonl").read_text().splitlines()]
-    assert list(rows[0]) == lines[0].split(",")
+    assert list(rows[0]) == [*lines[0].split(","), "frame_size"]
+    assert rows[0]["frame_size"] == [160, 96]
     assert {r["frame"]: (r["x"], r["y"], r["width"], r["height"]) for r in rows if r["present"]} == VISIBLE
     assert rows[0]["label"] == LABEL
 
