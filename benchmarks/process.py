@@ -51,6 +51,11 @@ def run(*words: object, cores: set[int] | None = None) -> Run:
     return Run(wall, usage.ru_utime + usage.ru_stime, megabytes, output)
 
 
+def compile_package() -> None:
+    """As pip does when it installs, so that no run pays for it."""
+    run(sys.executable, "-m", "compileall", "-q", *find_spec("keepsight").submodule_search_locations)
+
+
 def row(name: str, result: Run, remark: str = "") -> str:
     return f"| {name} | {result.wall:.2f} | {result.cpu:.2f} | {result.megabytes:.0f} | {remark} |"
 
@@ -169,9 +174,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error("--video and --box go together, and --only takes the names in --help")
     if not os.environ.get("KEEPSIGHT_NANO"):
         parser.error("set KEEPSIGHT_NANO to the folder of Nano's ONNX files")
-    run(
-        sys.executable, "-m", "compileall", "-q", *find_spec("keepsight").submodule_search_locations
-    )  # as pip does
+    compile_package()
     with tempfile.TemporaryDirectory() as folder:
         made = run(*PARTS, "make_inputs", folder, arguments.frames, arguments.video, arguments.box)
         cases = Cases(Path(folder), arguments.frames, arguments.tracker, json.loads(made.output))

@@ -10,12 +10,13 @@ starts from its parent's.
 import argparse
 import math
 import random
+import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from process import KEEPSIGHT, Run, run
+from process import KEEPSIGHT, Run, compile_package, run
 
 FFMPEG = ["ffmpeg", "-nostdin", "-v", "error", "-y"]
 MODES = {
@@ -28,9 +29,9 @@ MODES = {
 LOOP = 5  # seconds that are made, and then repeated
 TARGET = 200, 260  # pixels
 SETTINGS = """
-from keepsight.outputs.rendering.pipeline import EDIT_CRF
-from keepsight.video.writer import DEFAULT_CRF, ENCODER_OPTIONS
-print(DEFAULT_CRF, EDIT_CRF, *(f"-{name} {value}" for name, value in ENCODER_OPTIONS.items()))
+from keepsight.video.writer import EDIT_CODING, OVERLAY_CODING
+for coding in OVERLAY_CODING, EDIT_CODING:
+    print(*(f"-{name} {value}" for name, value in coding.items()))
 """
 
 
@@ -63,11 +64,26 @@ def write_track(path: Path, rate: int, seconds: int) -> None:
             print(frame, frame / rate, 0, "", *box, *flags, sep=",", file=file)
 
 
-def row(seconds: int, name: str, ours: Run, peer: Run) -> str:
+def x264_settings(path: Path) -> dict[bytes, bytes]:
+    """As x264 records them in the stream, but for the numbers of threads."""
+    with path.open("rb") as file:
+        line = re.search(rb"x264 - core .*? options: ([^\0]*)", file.read(2**22))[1]
+    return {name: value for name, value in re.findall(rb"(\w+)=(\S+)", line) if b"threads" not in name}
+
+
+def row(seconds: int, name: str, ours: Run, peer: Run, growth: float) -> str:
     times = [
         (f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}") for a, b in ((ours.wall, peer.wall), (ours.cpu, peer.cpu))
     ]
-    cells = seconds, name, *times[0], *times[1], f"{ours.megabytes:.0f}", f"{peer.megabytes:.0f}"
+    cells = (
+        seconds,
+        name,
+        *times[0],
+        *times[1],
+        f"{ours.megabytes:.0f}",
+        f"{peer.megabytes:.0f}",
+        f"{growth:.1f} x",
+    )
     return f"| {' | '.join(map(str, cells))} |"
 
 
@@ -83,9 +99,12 @@ def main() -> None:
     lengths = [int(word) for word in arguments.seconds.split(",")]
     if any(seconds % LOOP for seconds in lengths):
         raise SystemExit(f"each length must be a multiple of {LOOP} seconds")
-    overlay_crf, edit_crf, *options = run(sys.executable, "-c", SETTINGS).output.split()
-    print("| Seconds | Mode | Wall, s | FFmpeg | Ratio | CPU, s | FFmpeg | Ratio | Peak, MB | FFmpeg |")
-    print("|---" * 10 + "|")
+    compile_package()
+    overlay_coding, edit_coding = run(sys.executable, "-c", SETTINGS).output.splitlines()
+    print(
+        "| Seconds | Mode | Wall, s | FFmpeg | Ratio | CPU, s | FFmpeg | Ratio | Peak, MB | FFmpeg | File |"
+    )
+    print("|---" * 11 + "|")
     with tempfile.TemporaryDirectory() as folder:
         loop, clip, track, out = (Path(folder, name) for name in ("loop.mp4", "in.mp4", "in.csv", "out.mp4"))
         make_loop(loop, arguments.rate, arguments.video)
@@ -94,25 +113,20 @@ def main() -> None:
             repeats = seconds // LOOP - 1
             run(*FFMPEG, "-stream_loop", repeats, "-i", loop, *sound, "-c:v", "copy", clip)
             write_track(track, arguments.rate, seconds)
-            peers: dict[str, Run] = {}
+            peers: dict[str, tuple[Run, dict[bytes, bytes]]] = {}
             for name in arguments.only.split(","):
-                crf = overlay_crf if name == "overlay" else edit_crf
-                if crf not in peers:
-                    coding = (
-                        "-c:v",
-                        "libx264",
-                        *options,
-                        "-crf",
-                        crf,
-                        "-c:a",
-                        "copy",
-                        "-movflags",
-                        "faststart",
-                    )
-                    peers[crf] = run(*FFMPEG, "-i", clip, *coding, out)
+                coding = overlay_coding if name == "overlay" else edit_coding
+                if coding not in peers:
+                    options = f"-c:v libx264 {coding} -c:a copy -movflags faststart".split()
+                    peers[coding] = run(*FFMPEG, "-i", clip, *options, out), x264_settings(out)
+                peer, settings = peers[coding]
                 out.unlink()
                 ours = run(*KEEPSIGHT, "render", clip, track, "-o", out, *MODES[name])
-                print(row(seconds, name, ours, peers[crf]), flush=True)
+                if unlike := [
+                    key for key, value in x264_settings(out).items() if settings.get(key, value) != value
+                ]:
+                    raise SystemExit(f"FFmpeg's encoder had other settings: {b', '.join(unlike).decode()}")
+                print(row(seconds, name, ours, peer, out.stat().st_size / clip.stat().st_size), flush=True)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--id", type=int, action="append", metavar="N", help="use only this target; may be repeated"
     )
     parser.add_argument(
-        "--crf", type=float, metavar="N", help="quality, from 0 (best) to 51 (default 17; 22 for the overlay)"
+        "--crf", type=float, metavar="N", help="quality, from 0 (best) to 51 (default 18; 22 for the overlay)"
     )
     add_rate_option(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")

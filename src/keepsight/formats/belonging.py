@@ -15,10 +15,11 @@ MOST_OUTSIDE = 0.2  # the share of boxes that may lie wholly outside the picture
 def check_track(track: Track, video: Video) -> None:
     """Raises a ValueError that says what does not fit, unless the track can be of this video."""
     if reason := _misfit(track, video):
-        raise _refusal(track.name, video, reason)
+        raise refusal(track.name, video, reason)
 
 
-def _refusal(name: object, video: Video, reason: str) -> ValueError:
+def refusal(name: object, video: Video, reason: str) -> ValueError:
+    """The error for a track of that name which is not this video's."""
     return ValueError(f"{name} does not belong to {video.name}: {reason}")
 
 
@@ -29,7 +30,7 @@ def _has_frame(frame: int, video: Video) -> bool:
 def check_frame(frame: int, video: Video, name: object) -> None:
     """Raises a ValueError that names the track, unless the video has that frame."""
     if not _has_frame(frame, video):
-        raise _refusal(name, video, f"the video has no frame {frame}; its frames are 0 to {len(video) - 1}")
+        raise refusal(name, video, f"the video has no frame {frame}; its frames are 0 to {len(video) - 1}")
 
 
 def _misfit(track: Track, video: Video) -> str | None:

@@ -13,7 +13,7 @@ from keepsight.formats.inputs import Input
 from keepsight.formats.marks import Mark
 from keepsight.formats.outlines import bounds, filled
 from keepsight.formats.text import box_from_cvat_pixels, in_stored_pixels, points_from_cvat_pixels
-from keepsight.formats.values import BadValueError, explained, finite, whole
+from keepsight.formats.values import BadValueError, check_frame_size, explained, finite, whole
 from keepsight.geometry import Box, RotatedBox
 from keepsight.mask import Mask
 from keepsight.video.source import Source, Video, check_size, log
@@ -104,13 +104,8 @@ class _Document:
 
     def _set_size(self, width: str, height: str) -> None:
         size = whole(width), whole(height)
-        if source := self._source:
-            stored = in_stored_pixels(Box(0, 0, *source.size), source).size
-            if min(size) and not np.allclose(size, stored, atol=1):
-                raise BadValueError(
-                    f"it does not belong to {source.name}: it is for frames of {size[0]} x {size[1]}, "
-                    f"and the video's are {stored[0]:.0f} x {stored[1]:.0f}"
-                )
+        if min(size) and (source := self._source):
+            check_frame_size(size, in_stored_pixels(Box(0, 0, *source.size), source).size, source)
         self._size = check_size(size, "the frame") if min(size) else None
 
     def _add_to_track(self, tag: str, shape: Attributes) -> None:
@@ -144,6 +139,8 @@ class _Document:
             held = [first._replace(target=None)]
         elif last.box and stop is not None and last.frame < stop - 1:  # CVAT shows it to the end
             held.append(last._replace(frame=stop - 1, given=False))
+        elif held[-1].box is None:
+            held[-1] = held[-1]._replace(until=stop)
         self.marks += held
 
     def _add_to_image(self, tag: str, shape: Attributes) -> None:

@@ -141,5 +141,5 @@ def _marks(blank: Mark, points: list[_Point], rate: float, played: Source) -> It
         yield (
             mark._replace(frame=stop - 1, given=False)
             if mark.continues
-            else blank._replace(frame=mark.frame + 1)
+            else blank._replace(frame=mark.frame + 1, until=stop)
         )

@@ -26,6 +26,7 @@ class Mark(NamedTuple):
     given: bool = True  # not interpolated by the tool
     continues: bool = False  # the tool interpolates from here to the target's next mark
     tracked: bool = False  # from a tracker, so an absence may be a loss
+    until: int | None = None  # of an absence with no later mark: the first frame that the tool did not show
 
     def result(self) -> TrackResult:
         """This mark as a row of a track, with no time yet."""

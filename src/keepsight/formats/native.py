@@ -16,7 +16,7 @@ from keepsight.formats.inputs import Input
 from keepsight.formats.outlines import editable
 from keepsight.formats.table import BOX_COLUMNS, LONGEST_TRACK_LINE, Row, Table, guarded
 from keepsight.formats.text import DECIMALS, Write, number, open_text, rounded
-from keepsight.formats.values import checked_result, explained, finite, whole
+from keepsight.formats.values import check_frame_size, checked_result, explained, finite, whole
 from keepsight.geometry import Box
 from keepsight.mask import Mask
 from keepsight.result import NO_BOX, TrackResult
@@ -47,11 +47,13 @@ def csv_writer(path: Path | None, _: Source, masks: bool = False) -> Iterator[Wr
 
 
 @contextmanager
-def jsonl_writer(path: Path | None, _: Source, masks: bool = False) -> Iterator[Write]:
-    """A line for each result, with the CSV's columns as keys."""
+def jsonl_writer(path: Path | None, source: Source, masks: bool = False) -> Iterator[Write]:
+    """A line for each result, with the CSV's columns as keys, and the picture's size if that is known."""
 
     def line(result: TrackResult) -> str:
         row: dict[str, object] = dict(zip(COLUMNS, _values(result), strict=True))
+        if all(source.size):
+            row["frame_size"] = source.size
         if masks:
             row["mask"] = _mask_object(result.mask) if result.mask else None
         return json.dumps(row, ensure_ascii=True) + "\n"
@@ -81,12 +83,15 @@ def read_csv(file: Input) -> Iterator[TrackResult]:
             raise row.refusal(str(error)) from None
 
 
-def read_jsonl(file: Input) -> Iterator[TrackResult]:
-    """The lines of a track, in the file's order."""
+def read_jsonl(file: Input, source: Source | None) -> Iterator[TrackResult]:
+    """The lines of a track, in the file's order. A line that gives a size must give the source's."""
     for place, line in enumerate(file.lines(LONGEST_TRACK_LINE), 1):
         if line.strip():
             with explained(f"{file} line {place}", "a JSON object with a track's columns"):
-                yield checked_result(_from_json(json.loads(line)))
+                row = json.loads(line)
+                if source and row.get("frame_size"):
+                    check_frame_size(row["frame_size"], source.size, source)
+                yield checked_result(_from_json(row))
 
 
 def rows_with_ids(file: Input, given_only: bool = False) -> Iterator[tuple[Row, int]]:

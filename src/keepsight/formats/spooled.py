@@ -28,6 +28,8 @@ class Track:
         frames: The range from its first frame to its last.
         labels: Each target's label, by id. A file need give it on only one row.
         frame_size: The width and height of its masks' frames, or None if it has no masks.
+        absent_until: By id, the frame before which a target stays absent after its last row, where a
+            labelling tool's file says so.
 
     Raises:
         ValueError: There are no results, or a target has two on one frame.
@@ -40,6 +42,7 @@ class Track:
         self.frames = range(0)
         self.labels: dict[int, str] = {}
         self.frame_size: tuple[int, int] | None = None
+        self.absent_until: dict[int, int] = {}
         self._spool = Spool[list[_Fields]]()
         self._batch: list[_Fields] = []
         weakref.finalize(self, self._spool.close)

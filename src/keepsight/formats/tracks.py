@@ -85,7 +85,7 @@ def as_track(track: AnyTrack, video: Video | None = None, fps: float | None = No
 def given_results(file: Input, source: Source | None) -> Iterable[TrackResult]:
     """The keyframes in a file that is not CSV."""
     if file.format == "jsonl":
-        return (result for result in read_jsonl(file) if result.keyframe)
+        return (result for result in read_jsonl(file, source) if result.keyframe)
     return as_keyframes(_marks(file, source, keyframes=True))
 
 
@@ -102,12 +102,22 @@ def _read(path: AnyPath, video: Video | None, fps: float | None) -> Track:
             raise ValueError(f"{file} has no times; give its video too, or its frame rate with --fps")
         return frame / fps
 
-    if file.format in ("csv", "jsonl"):
-        results = (read_csv if file.format == "csv" else read_jsonl)(file)
+    absent_until: dict[int, int] = {}
+
+    def marks() -> Iterator[Mark]:
+        for mark in _marks(file, video, keyframes=False):
+            if mark.until and mark.target is not None and not mark.tracked:
+                absent_until[mark.target] = mark.until
+            yield mark
+
+    if file.format == "csv":
+        results = read_csv(file)
     else:
-        results = filled_in(_marks(file, video, keyframes=False), time_of)
+        results = read_jsonl(file, video) if file.format == "jsonl" else filled_in(marks(), time_of)
     timed = (replace(each, time=time_of(each.frame)) if isnan(each.time) else each for each in results)
-    return Track(timed, str(path), saved=True)
+    track = Track(timed, str(path), saved=True)
+    track.absent_until = absent_until
+    return track
 
 
 def _marks(file: Input, source: Source | None, keyframes: bool) -> Iterator[Mark]:

@@ -1,13 +1,14 @@
 """Checking the values in a file, and turning whatever is wrong with one into a line that says where."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 from keepsight.result import TrackResult
 from keepsight.tracking.keyframes import LARGEST_NUMBER, checked_label
+from keepsight.video.source import Source
 
 LARGEST_VALUE = 1e12  # so that sums and products of values stay finite
 _checked_label = lru_cache(checked_label)
@@ -41,6 +42,16 @@ def whole(value: Any) -> int:
     if not (result := finite(value)).is_integer() or not 0 <= result <= LARGEST_NUMBER:
         raise BadValueError(f"{str(value)[:40]} is not a whole number from 0 to {LARGEST_NUMBER}")
     return int(result)
+
+
+def check_frame_size(stated: Sequence[Any], expected: Sequence[float], source: Source) -> None:
+    """A file's own width and height must be those `expected` of the source, to within a pixel."""
+    width, height = map(whole, stated)
+    if max(abs(width - expected[0]), abs(height - expected[1])) > 1:
+        raise BadValueError(
+            f"it does not belong to {source.name}: it is for frames of {width} x {height}, "
+            f"and the video's are {expected[0]:.0f} x {expected[1]:.0f}"
+        )
 
 
 def checked_result(result: TrackResult) -> TrackResult:

@@ -14,6 +14,7 @@ from unicodedata import normalize
 
 from keepsight.features.picture import Pixels
 from keepsight.files import AnyPath, resolve
+from keepsight.formats.scaling import ScaleCheck
 from keepsight.formats.tracks import AnyTrack, Track, open_track
 from keepsight.outputs.datasets.samples import Clip, Sample
 from keepsight.outputs.datasets.writer import arrange, save_frame
@@ -57,7 +58,7 @@ def write_dataset(
     names = _names([video for video, _ in videos]) if named else [""]
     held_out = _held_out(val, [video for video, _ in videos], names)
     with closing(Spool[Sample]()) as spool:
-        clips: dict[Clip, AnySource] = {}
+        clips: dict[Clip, tuple[AnySource, str]] = {}  # each one's video, and its tracks' names
         for (video, tracks), name in zip(videos, names, strict=True):
             checked = []
             for each in tracks:
@@ -68,7 +69,7 @@ def write_dataset(
             clip = Clip(spool, source.size, name, every, kind.layout.needs_masks)
             for frame in _joined(checked).by_frame():
                 clip.add(frame)
-            clips[clip] = video
+            clips[clip] = video, " or ".join(track.name for track in checked)
         choice = [list(clips)[place] for place in held_out] if isinstance(held_out, list) else held_out
         contents = arrange(list(clips), kind.layout, classes, choice)
         total, done = sum(len(clip.kept) for clip in clips), 0
@@ -76,7 +77,7 @@ def write_dataset(
             (output.draft / "images").mkdir()
             kind.layout.write_labels(output.draft, contents)
             for clip in contents.clips:
-                with closing(prefetched(_pictures(clips[clip], sorted(clip.kept)))) as pictures:
+                with closing(prefetched(_pictures(*clips[clip], clip))) as pictures:
                     for index, rgb in pictures:
                         save_frame(rgb, kind.layout.picture(output.draft, contents, clip, index))
                         done += 1
@@ -170,8 +171,13 @@ def _held_out(
     return places
 
 
-def _pictures(video: AnySource, frames: Iterable[int]) -> Generator[tuple[int, Pixels], None, None]:
+def _pictures(
+    video: AnySource, name: str, samples: Iterable[Sample]
+) -> Generator[tuple[int, Pixels], None, None]:
     source = open_video(video)
     with nullcontext() if source is video else source, closing(Reader(source)) as reader:
-        for index in frames:
-            yield index, reader.read(index).picture.rgb()
+        scale = ScaleCheck(name, source)
+        for index, instances in samples:
+            picture = reader.read(index).picture
+            scale.see(picture, {each.id: each.box for each in instances})
+            yield index, picture.rgb()

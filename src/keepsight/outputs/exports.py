@@ -97,7 +97,7 @@ def export_dataset(
         for `validation`.
 
     Raises:
-        ValueError: As `export` does. Every track is checked before any picture is saved.
+        ValueError: As `export` does. Nothing is written unless every track fits its video.
         OSError: As `export` does.
     """
     kind, pairs = choose_format(format, path), [(_in_order(track), video) for track, video in clips]

@@ -1,6 +1,6 @@
 """Writing H.264, with a source's sound and timing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
@@ -22,8 +22,9 @@ from keepsight.video.source import Source
 
 CLOCK = Fraction(1, 90_000)  # seconds
 # Encoding is most of a render's time. There are no B-frames, so each packet lasts until the next one.
-ENCODER_OPTIONS = {"preset": "ultrafast", "x264-params": "bframes=0:deblock=0,0"}
-DEFAULT_CRF = 22.0
+OVERLAY_CODING = {"preset": "ultrafast", "crf": "22", "x264-params": "bframes=0:deblock=0,0"}
+# An edited video stands in for its source. At this quality, `ultrafast` needs up to twice the bytes.
+EDIT_CODING = {"preset": "superfast", "crf": "18", "x264-params": "bframes=0:aq-mode=0"}
 
 
 class VideoEncoder:
@@ -36,13 +37,17 @@ class VideoEncoder:
         path: The file. Its suffix, one of `VIDEO_SUFFIXES`, chooses the container.
         rate: Frames a second.
         sound_from: A source whose sound to carry over, if it is a video file that has any.
-        crf: x264's constant rate factor. Lower is better and larger.
+        coding: FFmpeg's options for x264, which must rule out B-frames.
     """
 
     def __init__(
-        self, path: Path, rate: float, sound_from: Source | None = None, crf: float = DEFAULT_CRF
+        self,
+        path: Path,
+        rate: float,
+        sound_from: Source | None = None,
+        coding: Mapping[str, str] = OVERLAY_CODING,
     ) -> None:
-        self._path, self._rate, self._source, self._crf = path, rate, sound_from, crf
+        self._path, self._rate, self._source, self._coding = path, rate, sound_from, coding
         self._resources = ExitStack()
         self._stream: av.VideoStream | None = None
         self._sounds: list[Sound] = []
@@ -80,7 +85,7 @@ class VideoEncoder:
             av.open(f"file:{self._path.absolute()}", "w", kind, container_options=options)
         )
         rate = Fraction(max(self._rate, 0.001)).limit_denominator(1001)
-        stream = self._container.add_stream("h264", rate, ENCODER_OPTIONS | {"crf": f"{self._crf:g}"})
+        stream = self._container.add_stream("h264", rate, dict(self._coding))
         stream.width, stream.height, stream.pix_fmt = first.width, first.height, first.format.name
         stream.time_base = stream.codec_context.time_base = CLOCK
         stream.thread_type, stream.thread_count = "FRAME", min(core_count(), 2 * DECODER_THREADS)

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from keepsight.files import AnyPath
+from keepsight.formats.scaling import ScaleCheck
 from keepsight.formats.tracks import AnyTrack, Track, open_track
 from keepsight.outputs.overlay import draw
 from keepsight.outputs.rendering.following import Following
@@ -26,10 +27,9 @@ from keepsight.video.canvas import Canvas
 from keepsight.video.prefetch import prefetched
 from keepsight.video.source import Source, Video, VideoFrame, log
 from keepsight.video.tracked import TrackedFrame
-from keepsight.video.writer import DEFAULT_CRF, VideoEncoder, video_output
+from keepsight.video.writer import EDIT_CODING, OVERLAY_CODING, VideoEncoder, video_output
 
 PADDING = 0.25
-EDIT_CRF = 17.0  # an edited video stands in for its source, so it gets more bits than an overlay
 SHAPES = ("box", "mask")
 LEAST_SIDE = 16  # pixels, of a window
 
@@ -42,7 +42,8 @@ class Rendered(Written):
 
 
 class _Effect(Protocol):
-    checks: list[Check]
+    @property
+    def checks(self) -> list[Check]: ...
 
     def __call__(self, frame: VideoFrame, results: Sequence[TrackResult]) -> Canvas: ...
 
@@ -90,7 +91,7 @@ def render(
         stabilize: Whether to shift each frame so that the one target stays still.
         zoom: For `follow` and `stabilize`, how many times smaller than the largest the window is.
         ids: The targets to use. By default, all of them.
-        crf: The quality, from 0, which is the best, to 51. It is 22 for the overlay and otherwise 17.
+        crf: The quality, from 0, which is the best, to 51. It is 22 for the overlay and otherwise 18.
         overwrite: Whether an output that exists may be replaced. An input never is.
         fps: The frame rate that was given to `track`. It follows from results, but not from a saved track.
         progress: Called after each frame with the number written and the number in all. An exception that it
@@ -106,8 +107,9 @@ def render(
     style = blur if isinstance(blur, str) else "blur" if blur else None
     aspect = None if follow is None else _aspect(follow)
     _check_options(style, shape, padding, aspect, stabilize, zoom, crf)
-    if crf is None:
-        crf = EDIT_CRF if style or aspect or stabilize else DEFAULT_CRF
+    coding = EDIT_CODING if style or aspect or stabilize else OVERLAY_CODING
+    if crf is not None:
+        coding = coding | {"crf": f"{crf:g}"}
     inputs = [name for name in (results, video) if isinstance(name, str | os.PathLike)]
     output = video_output(path, overwrite, [*inputs, *(video.inputs if isinstance(video, Source) else ())])
     with output, open_track(results, video, fps=fps) as (track, source):
@@ -118,8 +120,10 @@ def render(
             effect = _redaction(track, chosen, source, style, padding, shape == "mask")
         elif aspect or stabilize:
             effect = _moving_window(track, chosen, source, aspect, zoom)
-        edited = prefetched(_edited(source, frames, _rows(track, chosen), effect))
-        with closing(VideoEncoder(output.draft, source.rate, source, crf)) as encoder, closing(edited):
+        edited = prefetched(
+            _edited(source, frames, _rows(track, chosen), effect, ScaleCheck(track.name, source))
+        )
+        with closing(VideoEncoder(output.draft, source.rate, source, coding)) as encoder, closing(edited):
             for done, (canvas, time) in enumerate(edited, 1):
                 encoder.write(canvas, time)
                 if progress:
@@ -134,7 +138,9 @@ def _redaction(
     if by_mask and not track.has_masks:
         log.warning(f"{track.name} has no masks, so its boxes are covered; track with --masks to get them")
     targets = trajectories(_rows(track, ids), video, range(len(video)))
-    return Redaction(video, targets, doubtful_spans(_rows(track, ids)), style, padding, by_mask)
+    return Redaction(
+        video, targets, doubtful_spans(_rows(track, ids)), track.absent_until, style, padding, by_mask
+    )
 
 
 def _moving_window(
@@ -158,7 +164,7 @@ def _rows(track: Track, ids: list[int]) -> Iterator[TrackResult]:
 
 
 def _edited(
-    video: Video, frames: range, results: Iterable[TrackResult], effect: _Effect
+    video: Video, frames: range, results: Iterable[TrackResult], effect: _Effect, scale: ScaleCheck
 ) -> Generator[tuple[Canvas, float], None, None]:
     groups = ((index, list(rows)) for index, rows in groupby(results, lambda result: result.frame))
     upcoming = next(groups, None)
@@ -167,6 +173,7 @@ def _edited(
             rows = []
             if upcoming and upcoming[0] == frame.index:
                 rows, upcoming = upcoming[1], next(groups, None)
+            scale.see(frame.picture, {result.id: result.box for result in rows if result.present})
             yield effect(frame, rows), frame.time
 
 

@@ -1,13 +1,15 @@
 """Where to hide each target. Whatever is not known counts as a place where the target may be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from keepsight.features.picture import Picture
 from keepsight.geometry import Box
 from keepsight.mask import Mask
+from keepsight.outputs.rendering.cuts import is_cut
 from keepsight.outputs.rendering.obscuring import obscure
 from keepsight.outputs.rendering.trajectory import Check, Flags, Floats, Trajectory, runs
 from keepsight.result import TrackResult
@@ -41,12 +43,10 @@ class Redaction:
         video: The video.
         targets: Their trajectories over all of its frames.
         doubts: The track's doubtful spans.
+        absent_until: The track's attribute of that name.
         style: One of `obscuring.STYLES`.
         padding: The margin on each side of a sure box, as a share of the target's size.
         by_mask: Whether to follow a sure result's mask where it has one.
-
-    Attributes:
-        checks: The spans to look at. Damaged frames are added as they are met.
     """
 
     def __init__(
@@ -54,41 +54,60 @@ class Redaction:
         video: Video,
         targets: Sequence[Trajectory],
         doubts: Sequence[Doubt],
+        absent_until: Mapping[int, int],
         style: str,
         padding: float,
         by_mask: bool,
     ) -> None:
         self._video, self._style, self._by_mask = video, style, by_mask
-        self._covers = [Cover(target, doubts, padding, video.size) for target in targets]
-        self.checks = [check for cover in self._covers for check in cover.checks]
-        self._damage: Check | None = None
+        self._covers = [
+            Cover(target, doubts, absent_until.get(target.id, 0), padding, video.size) for target in targets
+        ]
+        self._damaged: list[Check] = []
+        self._damage: Check | None = None  # the latest frame's
+        self._previous: Picture | None = None
+
+    @property
+    def checks(self) -> list[Check]:
+        """The spans to look at, as far as the frames so far show."""
+        return [*(check for cover in self._covers for check in cover.checks), *self._damaged]
 
     def __call__(self, frame: VideoFrame, results: Sequence[TrackResult]) -> Canvas:
         """The frame with its targets hidden."""
         canvas = Canvas(upright_planes(frame.picture, keep_format=True))
         whole = Box(0, 0, *canvas.size)
+        self._watch_for_cuts(frame)
         if self._is_damaged(frame):
             obscure(canvas, whole, max(canvas.size), self._style)
             return canvas
         masks = {result.id: result.mask for result in results if self._by_mask}
         regions = [(cover.region(frame.index, canvas.size), cover) for cover in self._covers]
-        for region, cover in sorted(regions, key=lambda pair: -pair[0].area):
-            if region.area:
-                shape = cover.shape(frame.index, region, masks.get(cover.id))
-                obscure(canvas, region, cover.extent(frame.index), self._style, shape)
-                if region == whole and shape is None:
-                    break
+        regions = sorted((pair for pair in regions if pair[0].area), key=lambda pair: -pair[0].area)
+        for region, cover in regions:
+            shape = cover.shape(frame.index, region, masks.get(cover.id))
+            if region == whole and shape is None:  # this hides the others too, so it must suit the largest
+                obscure(canvas, whole, max(each.extent(frame.index) for _, each in regions), self._style)
+                break
+            obscure(canvas, region, cover.extent(frame.index), self._style, shape)
         return canvas
+
+    def _watch_for_cuts(self, frame: VideoFrame) -> None:
+        """After a cut, where an unseen target was says nothing of where it is."""
+        previous, self._previous = self._previous, frame.picture
+        guessing = [cover for cover in self._covers if cover.is_guessing(frame.index)]
+        if guessing and previous and is_cut(previous, frame.picture):
+            for cover in guessing:
+                cover.cover_all_from(frame.index)
 
     def _is_damaged(self, frame: VideoFrame) -> bool:
         """A decoder patches damage with earlier pixels, which stay until the codec's next keyframe."""
         picture, damage = frame.picture, self._damage
         broken = frame.damaged or (isinstance(picture, DecodedStill) and picture.frame.is_corrupt)
         if damage and (broken or self._video.entry_before(frame.index) < frame.index):
-            self._damage = self.checks[-1] = damage._replace(last=frame.index)
+            self._damage = self._damaged[-1] = damage._replace(last=frame.index)
         elif broken:
             self._damage = Check(None, frame.index, frame.index, "damaged, so the whole picture is covered")
-            self.checks.append(self._damage)
+            self._damaged.append(self._damage)
         else:
             self._damage = None
         return self._damage is not None
@@ -98,11 +117,16 @@ class Cover:
     """The region that hides one target on each frame."""
 
     def __init__(
-        self, target: Trajectory, doubts: Sequence[Doubt], padding: float, frame_size: tuple[int, int]
+        self,
+        target: Trajectory,
+        doubts: Sequence[Doubt],
+        absent_until: int,
+        padding: float,
+        frame_size: tuple[int, int],
     ) -> None:
         self.id = target.id
-        self._target = target
-        self._sure, bare = _sure(target, doubts), _marked_absent(target)
+        self._target, self._whole = target, np.array([0, 0, *frame_size])
+        self._sure, self._bare = _sure(target, doubts), _marked_absent(target, absent_until)
         size = np.sqrt(target.sizes.prod(1).clip(0))
         margin = size * (padding + DOUBT_MARGIN * (1 - target.confidence.clip(0, 1))) + LEAST_MARGIN
         # The boxes on both sides take in motion blur, and a frame that another program dropped or repeated.
@@ -115,18 +139,34 @@ class Cover:
             self._corners[unsure] = widest[unsure]
             self._extents[unsure] = np.maximum(extents, self._extents)[unsure]
         else:
-            self._corners[:], self._extents[:] = (0, 0, *frame_size), max(frame_size)
-        self._corners[bare] = 0
-        whole = (OUTWARDS * (self._corners - (0, 0, *frame_size)) >= 0).all(1)
+            self._corners[:], self._extents[:] = self._whole, max(frame_size)
+        self._corners[self._bare] = 0
+        self.cover_all_from(0)  # a cut before the first sighting is met too late to mend the frames before it
+
+    @property
+    def checks(self) -> list[Check]:
+        """The spans to look at."""
+        target, bare = self._target, self._bare
+        whole = (OUTWARDS * (self._corners - self._whole) >= 0).all(1)
         widened = [
             *target.checks(~self._sure & ~bare & target.has_row, "lost or doubtful, so covered more widely"),
             *target.checks(~target.has_row & ~bare, "not tracked, so covered more widely"),
         ]
-        self.checks = [
+        return [
             *(_with_extent(check, whole) for check in widened),
             *target.checks(_jumps(target, self._sure), "the box jumps, so it may be on something else"),
             *target.checks(bare, "marked absent, so left bare"),
         ]
+
+    def is_guessing(self, index: int) -> bool:
+        """Whether the target is unseen on that frame, and yet only a part of the picture is covered."""
+        known = self._sure[index] or self._bare[index]
+        return not known and bool((OUTWARDS * (self._corners[index] - self._whole) < 0).any())
+
+    def cover_all_from(self, index: int) -> None:
+        """Cover the whole picture from that frame until the target is sure or absent."""
+        known = np.append(self._sure[index:] | self._bare[index:], True)
+        self._corners[index : index + int(known.argmax())] = self._whole
 
     def region(self, index: int, frame_size: tuple[int, int]) -> Box:
         """Inside the frame, with even edges so that it holds whole chroma samples. It may be empty."""
@@ -177,13 +217,16 @@ def _jumps(target: Trajectory, sure: Flags) -> Flags:
     return np.append(False, far & sure[:-1] & sure[1:] & ~target.keyframe[1:])
 
 
-def _marked_absent(target: Trajectory) -> Flags:
-    """Rows without a box mean absence only beside the keyframe that says so."""
-    absent = target.has_row & ~target.has_box
+def _marked_absent(target: Trajectory, until: int) -> Flags:
+    """Rows without a box mean absence only beside the keyframe that says so.
+
+    A track that ends on such a row may have been cut short, so the absence goes no further than `until`.
+    """
+    absent = target.has_row & ~target.corners.any(1)
     for run in runs(absent):
         absent[run] = target.keyframe[run].any()
     last = np.flatnonzero(target.has_row)[-1]
-    absent[last + 1 :] = absent[last] & target.keyframe[last]  # other tools end a track with such a keyframe
+    absent[last + 1 : until] = absent[last]
     return absent
 
 
