@@ -5,7 +5,7 @@ from math import isclose, isnan
 
 from keepsight.formats.spooled import Track
 from keepsight.result import TrackResult
-from keepsight.video.source import Video
+from keepsight.video.source import Source, Video
 
 TIME_TOLERANCE = 0.25  # of a frame, and never under ROUNDING
 ROUNDING = 0.0051  # seconds that a spreadsheet loses by keeping two decimals
@@ -18,7 +18,7 @@ def check_track(track: Track, video: Video) -> None:
         raise refusal(track.name, video, reason)
 
 
-def refusal(name: object, video: Video, reason: str) -> ValueError:
+def refusal(name: object, video: Source, reason: str) -> ValueError:
     """The error for a track of that name which is not this video's."""
     return ValueError(f"{name} does not belong to {video.name}: {reason}")
 

@@ -78,10 +78,9 @@ class _Template:
         square = width * _LINE + 1j * height * _LINE[:, None]
         self._grid = grid = square[_DISC]
         samples = self._patch(luma, _Pose(point)).sample(_Pose(point), square)
+        slopes = np.array(np.gradient(samples, height * _STEP, width * _STEP))
         self._values, contrast = _normalized(samples[_DISC])
-        down, across = (
-            each[_DISC] / contrast for each in np.gradient(samples, height * _STEP, width * _STEP)
-        )
+        down, across = (each[_DISC] / contrast for each in slopes)
         self._radius = math.sqrt(box.area) / 2
         turned = (across + 1j * down) * grid.conj() / self._radius  # the change with scale, and with angle
         self._basis = np.array([across, down, turned.real, turned.imag, self._values, np.ones_like(down)])
