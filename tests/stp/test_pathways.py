@@ -67,12 +67,13 @@ def test_without_votes_the_target_stays_put():
 def test_the_shape_gives_the_box_of_the_blob_under_it_and_knows_when_it_is_unclear():
     probability = np.zeros((41, 41), np.float32)
     probability[17:26, 14:31] = probability[:4, :4] = 0.9
-    center, size, separation = Segmentation(probability, probability).fit(np.full(2, 10.0), SIZE)
+    center, size, extent, separation = Segmentation(probability, probability).fit(np.full(2, 10.0), SIZE)
     np.testing.assert_allclose(center, (11, 10.5), atol=1e-3)
     np.testing.assert_allclose(size, (8.5, 4.5), rtol=0.11)
+    np.testing.assert_allclose(extent, (8.5, 4.5), atol=0.1)
     assert separation == 1
     faint = 0.45 + probability / 5
-    assert Segmentation(faint, faint).fit(np.full(2, 10.0), SIZE)[2] == 0
+    assert Segmentation(faint, faint).fit(np.full(2, 10.0), SIZE).separation == 0
 
 
 @pytest.mark.parametrize(("background", "growth"), [(0.0, [np.exp(0.05), 1]), (0.45, [1, 1])])

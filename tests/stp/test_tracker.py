@@ -33,21 +33,20 @@ def test_the_box_follows_growth_unless_it_is_locked():
     assert follow(keepsight.create("stp", lock_size=True), frames[:20], boxes[0])[-1].box.size == (30, 30)
 
 
-@pytest.fixture(scope="module")
-def widened():
-    """The last size given for a 40 x 40 target that has widened to 62 x 40."""
-    boxes = [Box.around((160, 120), (40 + t / 2, 40)) for t in range(45)]
-    return follow(keepsight.create("stp"), film(boxes), boxes[0])[-1].box.size
+@pytest.mark.parametrize(("across", "down"), [(0.5, 0), (0, 0.5)])
+def test_width_and_height_follow_separately(across, down):
+    boxes = [Box.around((160, 120), (40 + across * t, 40 + down * t)) for t in range(45)]
+    size = follow(keepsight.create("stp"), film(boxes), boxes[0])[-1].box.size
+    assert size == pytest.approx(boxes[-1].size, rel=0.05)
 
 
-def test_width_and_height_follow_separately(widened):
-    assert 54 < widened[0] < 64
-    assert widened[1] == pytest.approx(40, rel=0.1)
-
-
-@pytest.mark.xfail(strict=True, reason="the width is 55.4 for 62, which is 10.6% short")
-def test_the_width_alone_follows_to_a_tenth(widened):
-    assert widened[0] == pytest.approx(62, rel=0.1)
+def test_the_parts_have_no_say_in_the_box_once_the_convnet_tracks_alone():
+    tracker = keepsight.create("stp", **QUICK, warm_steps=8, pathways="convnet", updates="all", shape=False)
+    follow(tracker, FRAMES[:5], BOXES[0])
+    other = pickle.loads(pickle.dumps(tracker))
+    other._parts._places *= 2
+    other._parts._kernel *= -1
+    assert list(map(other.update, FRAMES[5:9])) == list(map(tracker.update, FRAMES[5:9]))
 
 
 def test_a_still_target_in_noise_neither_jitters_nor_creeps():

@@ -13,7 +13,7 @@ ASPECT_RATE = 0.45  # from the parts
 SHAPE_SIZE_RATE = 0.3
 SHAPE_CENTER_RATE = 0.5
 DEAD_ZONE = 0.15  # the shape is too coarse to tell a smaller relative change
-BLOB_MARGIN = 0.1  # a blob is measured up to this much larger than its true box, if it fills the corners
+EDGE_MARGIN = 0.03  # of the box's side: the error in a clear blob's extent
 MAX_SHAPE_GROWTH = 0.05  # a frame, towards a clear blob that overflows the box
 CONFIDENCE_RAMP = (0.3, 0.8)  # the parts' weight in the box rises from 0 to 1 over these confidences
 
@@ -39,13 +39,15 @@ def fit_box(
         center, growth = center + weight * shift, weight * np.log(factors)
         growth = SCALE_RATE * growth.mean() + ASPECT_RATE * (growth - growth.mean())
     if shape is not None:
-        blob_center, blob_size, separation = shape.fit(center, size)
-        weight, excess = separation * max(1 - estimate.response, 0), np.log(blob_size / size)
-        move = _soft_threshold((blob_center - center) / size, DEAD_ZONE / 2)
+        blob = shape.fit(center, size)
+        weight = blob.separation * max(1 - estimate.response, 0)
+        move = _soft_threshold((blob.center - center) / size, DEAD_ZONE / 2)
         center = center + weight * SHAPE_CENTER_RATE * size * move
-        growth += weight * SHAPE_SIZE_RATE * _soft_threshold(excess, DEAD_ZONE)
-        if separation == 1:  # the parts report only some of a growth, so a clear shape overrules them
-            growth = np.maximum(growth, np.minimum(excess - BLOB_MARGIN, MAX_SHAPE_GROWTH))
+        growth += weight * SHAPE_SIZE_RATE * _soft_threshold(np.log(blob.size / size), DEAD_ZONE)
+        if blob.separation == 1:  # the parts report only some of a growth, so a clear shape overrules them
+            growth = np.maximum(
+                growth, np.minimum(np.log(blob.extent / size) - EDGE_MARGIN, MAX_SHAPE_GROWTH)
+            )
     return center, np.exp(growth)
 
 

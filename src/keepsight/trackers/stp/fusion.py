@@ -19,7 +19,7 @@ class FusedPeak(NamedTuple):
     """The centre that the pathways chose together, and the evidence for it."""
 
     peak: Pair  # cells
-    response: float  # F there, before scaling: about 1 on the frame that the voters were learned from
+    response: float  # F there, unscaled, or C if that votes alone: about 1 on a frame that was learned from
     confidence: float  # 0..1
     maps: dict[str, Map]  # each (cells, cells), for `insight`
 
@@ -45,10 +45,10 @@ class Fusion:
         highest = max(float(parts.max()), MIN_PEAK)
         self._mean_peak = self._mean_peak or highest
         maps: dict[str, Map] = {"FilterParts": np.maximum(parts / np.float32(self._mean_peak), 0)}
-        votes = maps["FilterParts"]
+        votes, response = maps["FilterParts"], parts
         if convnet is not None:
             maps["ConvNetPart"] = np.maximum(convnet, 0)
-            alpha = settings.parts_share if settings.pathways == "both" else 0
+            alpha, response = (settings.parts_share, parts) if settings.pathways == "both" else (0, convnet)
             votes = alpha * votes + (1 - alpha) * maps["ConvNetPart"]
         scores: Map = votes
         if shape is not None:
@@ -67,7 +67,7 @@ class Fusion:
         if confidence > settings.present_above:
             self._mean_peak += PEAK_RATE * (highest - self._mean_peak)
         self._speed += SPEED_RATE * (float(np.hypot(*(peak - middle))) - self._speed)
-        return FusedPeak(peak, max(float(parts[row, column]), 0.0), confidence, maps)
+        return FusedPeak(peak, max(float(response[row, column]), 0.0), confidence, maps)
 
 
 def uncertainty_mask(cells: int, decay: float) -> Map:

@@ -24,6 +24,15 @@ CORE = 0.25  # the sigma of the window that measures support, in sides of the bo
 COLOR_FLOOR = 0.45  # about the probability of an unknown colour, which must not vote
 
 
+class Blob(NamedTuple):
+    """The foreground under a box. Positions and lengths are x and y, in cells."""
+
+    center: Pair
+    size: Pair  # from its moments: steady, but up to a tenth off, as its outline is unknown
+    extent: Pair  # from edge to edge: right for any outline, but only if the edges are clear
+    separation: float  # how far it stands out from its surroundings, 0..1
+
+
 class Segmentation(NamedTuple):
     """The probability that each place belongs to the target, at every half cell.
 
@@ -47,30 +56,28 @@ class Segmentation(NamedTuple):
         core, wide = (smoothed(self.by_color, size * CORE * factor, cells) for factor in (0.7, 3))
         return np.maximum(core - np.maximum(wide, COLOR_FLOOR), 0)
 
-    def fit(self, center: Pair, size: Pair) -> tuple[Pair, Pair, float]:
+    def fit(self, center: Pair, size: Pair) -> Blob:
         """Measure the foreground blob under the box at `center` with `size`, both in cells.
 
-        Returns:
-            The blob's centre and size in cells, and its separation from its surroundings, 0..1.
-            Without a blob, the box as it was given, and 0.
+        Without a blob, the result is the box as it was given, with a separation of 0.
         """
         line = np.arange(len(self.probability)) / 2
         labels, count = label(self.probability > 0.5)
         covered = np.bincount(labels[_signed_distance(line, center, size) < 0.1], minlength=count + 1)
         covered[0] = 0
         if not covered.any():
-            return center, size, 0.0
+            return Blob(center, size, size, 0.0)
         chosen = (covered > np.bincount(labels.ravel()) / 2) | (covered == covered.max())
         blob = chosen[labels]
         mass = self.probability * blob
         profiles = np.stack([mass.sum(0), mass.sum(1)]) / mass.sum()
         center = profiles @ line
         size = SIDE_PER_SIGMA * np.sqrt((profiles * (line - center[:, None]) ** 2).sum(1) + 1 / 48)
-        ring = np.sort(
-            self.probability[(_signed_distance(line, center, size) < RING) & ~maximum_filter(blob, 3)]
-        )
+        with_edge = maximum_filter(blob, 3)
+        extent = np.array([_length_above_half((self.probability * with_edge).max(axis)) for axis in (0, 1)])
+        ring = np.sort(self.probability[(_signed_distance(line, center, size) < RING) & ~with_edge])
         margin = self.probability[blob].mean() - ring[len(ring) * 19 // 20] if len(ring) else 0
-        return center, size, float(np.interp(margin, SEPARATION_RAMP, (0, 1)))
+        return Blob(center, size, extent / 2, float(np.interp(margin, SEPARATION_RAMP, (0, 1))))
 
 
 class ShapeModel:
@@ -112,6 +119,12 @@ class ShapeModel:
         by_color = shrink @ self._colors.foreground_probability(color_bins(view.colors)) @ shrink.T
         by_features = enlarge @ on_host(view.features @ self._weights[:-1] + self._weights[-1]) @ enlarge.T
         return Segmentation(np.clip(COLOR_SHARE * by_color + (1 - COLOR_SHARE) * by_features, 0, 1), by_color)
+
+
+def _length_above_half(profile: Map) -> float:
+    """Over how many steps a line of probabilities is above 0.5, with each crossing interpolated."""
+    low, high = np.sort([profile[:-1], profile[1:]], axis=0)
+    return float(np.clip((high - 0.5) / (high - low + 1e-6), 0, 1).sum())
 
 
 def _signed_distance(line: Pair, center: Pair, size: Pair) -> Map:

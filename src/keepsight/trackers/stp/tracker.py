@@ -52,7 +52,7 @@ class StpTracker(Tracker[StpSettings]):
         with torch_step(self.model.threads):
             trunk = self.model.shared(load_trunk, settings.trunk) if settings.trunk else None
             self._extractor = FeatureExtractor(settings, self.model)
-            self._frame = 0
+            self._frame, self._first_size = 0, np.array(box.size)
             view, size = yield from self._move_to(picture, box)
             self._parts = FilterParts(settings, propose(view, size, settings))
             self._shape = ShapeModel(view, size) if settings.shape else None
@@ -74,7 +74,8 @@ class StpTracker(Tracker[StpSettings]):
             present = estimate.confidence > settings.present_above
 
             matches = self._parts.monitor(view.features, estimate.peak, size)
-            center, growth = fit_box(estimate, size, matches if settings.stretch else None, shape)
+            stretch = settings.stretch and not (started and settings.pathways == "convnet")
+            center, growth = fit_box(estimate, size, matches if stretch else None, shape)
             self._place(view.zone.in_frame(center), self._size * growth, picture)
 
             if self._shape and present and self._frame % SHAPE_INTERVAL == 0:
@@ -105,7 +106,8 @@ class StpTracker(Tracker[StpSettings]):
         return view, self._size / view.zone.cell_size
 
     def _extract(self, picture: Picture) -> Steps[SearchFeatures]:
-        return self._extractor.extract(picture, SearchZone.around(self._center, self._size, self.settings))
+        zone = SearchZone.around(self._center, self._size, self._first_size, self.settings)
+        return self._extractor.extract(picture, zone)
 
     def _place(self, center: Pair, size: Pair, picture: Picture) -> None:
         """Move the box, but never farther out of the frame, nor to a size beyond use."""
