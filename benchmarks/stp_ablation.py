@@ -10,24 +10,29 @@ from typing import Any
 
 from keepsight.evaluation import entry, evaluate_all
 
-WHOLE = ({}, "0.309 | 0.765 | 0.44")
+SLIDES = {"shape": False, "stretch": False}  # the method alone: a box of fixed size, and no vote by colour
+CONVNET = SLIDES | {"pathways": "convnet", "updates": "all"}
+LONGER = {"epochs": 3}  # ten times the default preset's steps
+WHOLE = (SLIDES, "0.309 | 0.765 | 0.44")
+UNPUBLISHED = "- | - | -"
 # Each version's settings, and the slides' EAO, failure rate and accuracy.
 ABLATIONS: dict[str, dict[str, tuple[dict[str, Any], str]]] = {
     "Pathways": {
-        "FilterParts only": ({"pathways": "parts"}, "0.25 | 0.99 | 0.42"),
-        "ConvNetPart only": ({"pathways": "convnet", "updates": "all"}, "0.205 | 2.09 | 0.43"),
+        "FilterParts only": (SLIDES | {"pathways": "parts"}, "0.25 | 0.99 | 0.42"),
+        "ConvNetPart only": (CONVNET, "0.205 | 2.09 | 0.43"),
         "Combined": WHOLE,
     },
     "ConvNetPart's update": {
-        "No update": ({"updates": "none"}, "0.28 | 0.95 | 0.43"),
-        "Full update": ({"updates": "all"}, "0.284 | 0.92 | 0.44"),
+        "No update": (SLIDES | {"updates": "none"}, "0.28 | 0.95 | 0.43"),
+        "Full update": (SLIDES | {"updates": "all"}, "0.284 | 0.92 | 0.44"),
         "HCF update": WHOLE,
     },
-    "Roles": {"One role": ({"roles": False}, "0.262 | 0.99 | 0.44"), "All roles": WHOLE},
-    "Box": {
-        "Fixed size, no shape": ({"shape": False, "stretch": False}, "- | - | -"),
-        "Shape and stretch": ({}, "- | - | -"),
+    "Roles": {"One role": (SLIDES | {"roles": False}, "0.262 | 0.99 | 0.44"), "All roles": WHOLE},
+    "Ten times the steps": {
+        "ConvNetPart only": (CONVNET | LONGER, UNPUBLISHED),
+        "Combined": (SLIDES | LONGER, UNPUBLISHED),
     },
+    "Box": {"Fixed size, no shape": (SLIDES, UNPUBLISHED), "Shape and stretch": ({}, UNPUBLISHED)},
 }
 
 
