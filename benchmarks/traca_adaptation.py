@@ -49,7 +49,9 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("otb", metavar="OTB_FOLDER")
     model, cells = Model(), SETTINGS.side // STRIDE
     networks = load_networks(model)
-    label = FilterBank(cells, SETTINGS.label_sigma * cells / SETTINGS.padding, SETTINGS, "cpu").label
+    label = torch.as_tensor(
+        FilterBank(cells, SETTINGS.label_sigma * cells / SETTINGS.padding, SETTINGS).label
+    )
     rows = defaultdict(list)
     for sequence in load(parser.parse_args(words).otb):
         first, later = (

@@ -19,7 +19,7 @@ from keepsight.trackers.traca.adaptation import (
     orthogonality_loss,
     remove_background_channels,
 )
-from keepsight.trackers.traca.filters import FilterBank, estimate_filters
+from keepsight.trackers.traca.filters import FilterBank, estimate_filters, size_change
 from keepsight.trackers.traca.networks import AutoEncoder, regrid
 from keepsight.trackers.traca.settings import PRESETS
 
@@ -78,16 +78,16 @@ def test_the_filter_is_a_circulant_ridge_regression(seed, regularisation):
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("move", [(3, 0), (-3, 0), (0, 2), (0, -2), (3, 2)])
 def test_the_response_peaks_where_the_target_went(preset, move):
-    bank, code = FilterBank(16, 0.6, PRESETS[preset], "cpu"), noise(0, 8, 16, 16)
-    moved = code.roll((move[1], move[0]), (1, 2))
+    bank, code = FilterBank(16, 0.6, PRESETS[preset]), noise(0, 8, 16, 16).numpy()
+    moved = np.roll(code, (move[1], move[0]), (1, 2))
     response = bank.integrate(bank.responses(bank.estimate(code), moved[None]))[0]
-    assert highest_cell(response.numpy()) == (8 + move[0], 8 + move[1])
+    assert highest_cell(response) == (8 + move[0], 8 + move[1])
 
 
 @given(seeds, st.integers(-4, 4), st.integers(-4, 4))
 def test_learning_off_centre_equals_learning_from_a_centred_crop(seed, x, y):
-    bank, code = FilterBank(16, 0.6, PRESETS["default"], "cpu"), noise(seed, 4, 16, 16)
-    torch.testing.assert_close(bank.estimate(code.roll((y, x), (1, 2)), (x, y)), bank.estimate(code))
+    bank, code = FilterBank(16, 0.6, PRESETS["default"]), noise(seed, 4, 16, 16).numpy()
+    torch.testing.assert_close(bank.estimate(np.roll(code, (y, x), (1, 2)), (x, y)), bank.estimate(code))
 
 
 @pytest.mark.parametrize("weighted_mean", [False, True])
@@ -96,10 +96,19 @@ def test_validation_scores_weigh_the_channels(weighted_mean):
     errors = [np.mean((r - gaussian(12, *highest_cell(r), 0.7)) ** 2) for r in responses]
     scores = np.exp(-50 * np.array(errors))
     expected = np.tensordot(scores, responses, 1) / (scores.sum() if weighted_mean else 4)
-    bank = FilterBank(12, 0.7, replace(PAPER, weighted_mean=weighted_mean), "cpu")
-    assert bank.integrate(torch.tensor(responses[None]).float())[0].numpy() == pytest.approx(
-        expected, abs=1e-5
-    )
+    bank = FilterBank(12, 0.7, replace(PAPER, weighted_mean=weighted_mean))
+    assert bank.integrate(responses[None].astype(np.float32))[0] == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.floats(-0.04, 0.04), st.floats(-0.04, 0.04), st.floats(0.1, 10))
+def test_a_stretch_of_the_filters_is_measured_whatever_their_strength(scale, aspect, strength):
+    def filters(width, height):
+        y, x = (np.indices((16, 16)) + 8) % 16 - 8
+        blobs = [np.exp(-((x / width - a) ** 2 + (y / height - b) ** 2) / 3) for a, b in [(2, 1), (-1, 2)]]
+        return np.fft.rfft2(blobs)
+
+    stretched = strength * filters(np.exp(scale + aspect), np.exp(scale - aspect))
+    assert size_change(filters(1, 1), stretched) == pytest.approx((scale, aspect), abs=0.004)
 
 
 @given(st.floats(3, 12), st.floats(3, 12))
@@ -139,7 +148,7 @@ def test_the_adaptation_loss_equals_a_direct_evaluation():
 
 def test_fine_tuning_makes_filters_more_orthogonal_and_leaves_the_expert_alone():
     expert, samples = small_autoencoder(), noise(5, 7, 12, 8, 8)
-    label = FilterBank(8, 0.6, PAPER, "cpu").label
+    label = torch.as_tensor(FilterBank(8, 0.6, PAPER).label)
     tuned, plain = (
         fine_tune(expert, samples, label, replace(PAPER, tuning_rate=0.1, orthogonality=w)) for w in (10, 0)
     )

@@ -24,7 +24,7 @@ def scene(*boxes):
     return [frame(BACKDROP, *([(TARGET, box)] if box else [])) for box in boxes]
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_a_known_shift_in_each_direction(preset):
     tracker = keepsight.create("traca", preset=preset, tuning_steps=1)
     boxes = [BOX._replace(x=BOX.x + x, y=BOX.y + y) for x, y in [(0, 0), (9, 0), (9, 7), (0, 7), (0, 0)]]
@@ -44,19 +44,41 @@ def test_the_paper_preset_cuts_four_crops_of_224_pixels_a_frame():
     assert crops[:3] == [pytest.approx((2.5 * s, 2.5 * s, 224, 224)) for s in (1, 1 / 1.015, 1.015)]
 
 
+def test_the_fast_preset_follows_a_widening_target_with_one_crop_a_frame():
+    class Counting(ArrayPicture):
+        def crop(self, region, size):
+            crops.append(size)
+            return super().crop(region, size)
+
+    crops, boxes = [], [Box.around(BOX.center, (44 + t / 2, 36)) for t in range(25)]
+    frames = [*map(Counting, scene(*boxes))]
+    free, kept = (
+        follow(keepsight.create("traca", preset="fast", **s), frames, BOX)[-1].box
+        for s in ({}, {"aspect_rate": 0})
+    )
+    assert crops == [(96, 96)] * 2 * len(frames)
+    assert kept.width / kept.height == pytest.approx(44 / 36)
+    assert free.width / free.height > 1.03 * 44 / 36
+
+
+@pytest.mark.parametrize("preset", ["default", "fast"])
 @pytest.mark.parametrize("growth", [1.006, 0.994])
-def test_the_size_follows_unless_it_is_locked(growth):
+def test_the_size_follows_unless_it_is_locked(preset, growth):
     boxes = [BOX.scaled(growth**t) for t in range(70)]
     frames = scene(*boxes)
-    widths = [result.box.width for result in follow(keepsight.create("traca"), frames, BOX)]
+    widths = [result.box.width for result in follow(keepsight.create("traca", preset=preset), frames, BOX)]
     assert widths == pytest.approx([box.width for box in boxes[1:]], rel=0.08)
-    assert follow(keepsight.create("traca", scale_step=1), frames[:30], BOX)[-1].box.size == BOX.size
+    assert (
+        follow(keepsight.create("traca", preset=preset, scale_step=1), frames[:30], BOX)[-1].box.size
+        == BOX.size
+    )
 
 
-def test_a_still_target_in_noise_neither_jitters_nor_creeps():
+@pytest.mark.parametrize("preset", ["default", "fast"])
+def test_a_still_target_in_noise_neither_jitters_nor_creeps(preset):
     (still,), random = scene(BOX), np.random.default_rng(0)
     frames = [(still + random.normal(0, 3, still.shape)).clip(0, 255).astype(np.uint8) for _ in range(80)]
-    boxes = [result.box for result in follow(keepsight.create("traca"), frames, BOX)]
+    boxes = [result.box for result in follow(keepsight.create("traca", preset=preset), frames, BOX)]
     assert np.std([box.center for box in boxes], axis=0).max() < 0.3
     assert boxes[-1].size == pytest.approx(BOX.size, rel=0.01)
 
@@ -81,7 +103,7 @@ def test_re_detection_returns_to_a_target_that_was_carried_past(redetect):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_fine_tuning_an_embedded_expert_lowers_both_terms_of_its_loss(preset):
     model, settings = Model(), PRESETS[preset]
-    networks, label = load_networks(model), FilterBank(16, 0.5, settings, "cpu").label
+    networks, label = load_networks(model), torch.as_tensor(FilterBank(16, 0.5, settings).label)
     crop = ArrayPicture(*scene(BOX)).crop(BOX.scaled(2.5), (128, 128))
     samples = networks.tap(model.network(networks.tap.backbone)(augment(crop)))
     before, after = (

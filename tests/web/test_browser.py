@@ -91,7 +91,7 @@ def test_each_tracker_and_preset_can_be_chosen(user, serve, tmp_path):
     tracks = set()
     for menu, name, options, presets in [
         ("Preset", "accurate", "hybrid --preset accurate", ["default", "accurate"]),
-        ("Tracker", "traca", "traca", ["default", "paper"]),
+        ("Tracker", "traca", "traca", ["default", "fast", "paper"]),
         ("Tracker", "stp", "stp", ["default", "paper (downloads a network)"]),
         ("Tracker", "hybrid", "hybrid", ["default", "accurate"]),
     ]:

@@ -32,7 +32,7 @@ def create(
     Args:
         name: "hybrid"; "traca" or "stp" with the `torch` extra; or "sam2" with the `sam2` extra.
         preset: A named group of settings: "default", or "accurate" for `hybrid`, "paper" for `traca`
-            and `stp`, and "fast" for `sam2`.
+            and `stp`, and "fast" for `traca` and `sam2`.
         color: The channel order of array frames, "rgb" or "bgr".
         threads: How many threads the tracker's networks may use.
         device: "cpu", or with the `torch` extra "cuda", "cuda:N" or "torch-cpu".

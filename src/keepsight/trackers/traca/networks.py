@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, relu
 
 from keepsight.features.backbone import STRIDES
-from keepsight.features.engines import Arrays
+from keepsight.features.engines import Array, Arrays, Network
 from keepsight.features.model import Model
 
 WEIGHTS_FILE = "traca.safetensors"
@@ -107,12 +107,17 @@ class AutoEncoder(nn.Module):
         return cast(Tensor, self.decoder[0](code))
 
     def reconstruction_loss(self, codes: Sequence[Tensor], target: Tensor, multi_stage: bool) -> Tensor:
-        """Eq. 1: the mean squared error between decoded `codes` and the (N, C, S, S) `target`.
+        """Eq. 1: the mean of `reconstruction_errors` over the batch."""
+        return self.reconstruction_errors(codes, target, multi_stage).mean()
 
-        With `multi_stage` it is the sum of the errors from every depth, and otherwise the deepest one's.
+    def reconstruction_errors(self, codes: Sequence[Tensor], target: Tensor, multi_stage: bool) -> Tensor:
+        """The (N,) mean squared errors between decoded `codes` and the (N, C, S, S) `target`.
+
+        With `multi_stage` each is the sum of the errors from every depth, and otherwise the deepest one's.
         """
         depths = range(1, len(codes) + 1) if multi_stage else [len(codes)]
-        return torch.stack([(self.decode(codes[d - 1], d) - target).square().mean() for d in depths]).sum()
+        errors = [(self.decode(codes[d - 1], d) - target).square().mean((1, 2, 3)) for d in depths]
+        return torch.stack(errors).sum(0)
 
     def pruned_encoder(self, kept: Tensor) -> nn.Sequential:
         """A network from (N, C, S, S) to (N, K, S, S) that computes only the K channels `kept` of Z."""
@@ -121,6 +126,17 @@ class AutoEncoder(nn.Module):
         state["weight"] = state["weight"].contiguous(memory_format=torch.channels_last)
         layers.append(with_weights(_convolution(state["weight"].shape[1], len(kept)), state))
         return nn.Sequential(*(module for layer in layers for module in (layer, nn.ReLU(inplace=True))))
+
+
+class Encoder(Network):
+    """One target's pruned encoder. As a `Network`, it starts on a GPU for all targets before any waits."""
+
+    def __init__(self, layers: nn.Module) -> None:
+        self.layers = layers
+
+    def __call__(self, *inputs: Array) -> Arrays:
+        """(N, C, S, S) raw features -> one (N, K, S, S) compressed map."""
+        return (self.layers(*inputs),)
 
 
 class ContextNetwork(nn.ModuleList):

@@ -36,8 +36,11 @@ class TracaSettings:
     refine_peak: bool = True  # after a move of over half a cell, read the peak again with the window on it
     crop_again: bool = False  # learn from a new crop at the new box, not from the one searched
 
-    scale_step: float = within(1.035, 1, 2)  # 1 locks the size
-    scale_by: Literal["peak", "likeness"] = "likeness"  # the best response, or the most similar filters
+    # "peak" and "likeness" compare three crops, by their responses or filters; "gradient" needs only one
+    scale_by: Literal["peak", "likeness", "gradient"] = "likeness"
+    scale_step: float = within(1.035, 1, 2)  # between those crops, or the largest change; 1 locks the size
+    scale_rate: float = within(2.4, 0, 10)  # for "gradient": the gain on a measured growth
+    aspect_rate: float = within(0.2, 0, 10)  # the same for the width over the height; 0 keeps that ratio
     scale_interval: int = within(4, 1, 1000)  # frames
 
     redetect: bool = True  # after an occlusion, also search where it began
@@ -54,6 +57,15 @@ class TracaSettings:
 
 PRESETS = {
     "default": TracaSettings(),
+    "fast": TracaSettings(
+        side=96,
+        padding=2.7,
+        label_sigma=0.09,
+        scale_by="gradient",
+        scale_step=1.02,
+        scale_interval=1,
+        redetect_interval=4,
+    ),
     "paper": TracaSettings(
         side=224,
         padding=2.5,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 from torch import Tensor
 
 from keepsight.features.engines import on_host
@@ -17,8 +17,16 @@ from keepsight.trackers.base import Tracker
 from keepsight.trackers.peaks import center_of_mass, highest_cell, interpolated_peak
 from keepsight.trackers.threads import torch_step
 from keepsight.trackers.traca.adaptation import augment, fine_tune, remove_background_channels, select_expert
-from keepsight.trackers.traca.filters import FilterBank, cosine_similarity
-from keepsight.trackers.traca.networks import STRIDE, load_networks
+from keepsight.trackers.traca.filters import (
+    FilterBank,
+    Maps,
+    Shift,
+    Spectra,
+    blended,
+    cosine_similarity,
+    size_change,
+)
+from keepsight.trackers.traca.networks import STRIDE, Encoder, load_networks
 from keepsight.trackers.traca.settings import PRESETS, TracaSettings
 
 MIN_SEARCH_AREA_SCALE = 1.5  # along the longer side of a thin target
@@ -26,6 +34,9 @@ MIN_BOX_SIDE = 4.0  # pixels; scale search shrinks no box below this
 FULL_SIMILARITY = 0.8  # the cosine similarity that counts as a confidence of 1
 REFINE_BEYOND = 0.5  # cells; the peak of a shorter move is read only once
 MAX_REFINEMENT = 0.5  # cells; a second reading that is farther away has found another peak
+FIRST_FILTERS_SHARE = 0.1  # in those that the size is measured against, which limits its drift
+MIN_SIZE_SIMILARITY = 0.2  # filters that are less similar show something else, whose size is ignored
+SIZE_DEAD_ZONE = 0.002  # a smaller relative change is noise, which would make a still box creep
 CORRECTION_RATE = 0.5  # gamma for a box that the user gives
 
 
@@ -35,7 +46,7 @@ class Candidate:
 
     box: Box
     peak: float  # R_max
-    filters: Tensor  # Eq. 3 for the target as it looks there
+    filters: Spectra  # Eq. 3 for the target as it looks there
     response: Heatmap
 
 
@@ -43,7 +54,7 @@ class Candidate:
 class Occlusion:
     """The tracker as it was before its response dropped."""
 
-    filters: Tensor
+    filters: Spectra
     box: Box
     frame: int
 
@@ -68,14 +79,17 @@ class TracaTracker(Tracker[TracaSettings]):
             cells = settings.side // STRIDE
             target_cells = cells / self._search_area_scale[0], cells / self._search_area_scale[1]
             sigma = settings.label_sigma * math.sqrt(math.prod(target_cells))
-            self._bank = FilterBank(cells, sigma, settings, self.model.torch_device)
+            self._bank = FilterBank(cells, sigma, settings)
 
             crop = self._crop(picture, box)
             samples = yield from self._raw_features(augment(crop))
             self.expert = select_expert(networks, crop, samples[:1], settings.selection)
-            tuned = fine_tune(networks.experts[self.expert], samples, self._bank.label, settings)
-            self._encoder = remove_background_channels(tuned, samples[:1], target_cells, settings.channels)
-            self._filters = self._reference_filters = self._bank.estimate(self._compress(samples[:1])[0])
+            label = torch.as_tensor(self._bank.label, device=samples.device)
+            tuned = fine_tune(networks.experts[self.expert], samples, label, settings)
+            encoder = remove_background_channels(tuned, samples[:1], target_cells, settings.channels)
+            self._encoder = Encoder(encoder)
+            codes = yield from self._compress(samples[:1])
+            self._filters = self._reference_filters = self._first_filters = self._bank.estimate(codes[0])
 
             self._box, self._frame, self._latest = box, 0, None
             self._mean_peak = 0.0  # the running mean of R_max
@@ -88,7 +102,7 @@ class TracaTracker(Tracker[TracaSettings]):
             if self._frame == 1:
                 self._mean_peak = candidate.peak
             candidate = yield from self._handle_occlusion(picture, candidate)
-            self._box, self._latest = candidate.box, candidate.response
+            self._box, self._latest = self._resized(candidate, picture), candidate.response
             current = candidate.filters
             if self.settings.crop_again:
                 current = yield from self._filters_at(picture, self._box)
@@ -98,25 +112,26 @@ class TracaTracker(Tracker[TracaSettings]):
     def _correct(self, picture: Picture, box: Box) -> Steps[None]:
         with torch_step(self.model.threads):
             current = yield from self._filters_at(picture, box)
-            self._filters = self._reference_filters = self._reference_filters.lerp(current, CORRECTION_RATE)
+            filters = blended(self._reference_filters, current, CORRECTION_RATE)
+            self._filters = self._reference_filters = self._first_filters = filters
             self._box, self._occlusion = box, None
 
     def _scales(self, picture: Picture) -> list[float]:
         """The sizes to try in this frame, the present one first."""
         step = self.settings.scale_step
-        if step == 1 or self._frame % self.settings.scale_interval:
+        if self.settings.scale_by == "gradient" or not self._size_is_due():
             return [1.0]
         may_shrink = min(self._box.size) > MIN_BOX_SIDE
         may_grow = max(self._box.size) < max(picture.size)
         return [1.0] + [1 / step] * may_shrink + [step] * may_grow
 
     def _search(
-        self, picture: Picture, filters: Tensor, box: Box, scales: Sequence[float]
+        self, picture: Picture, filters: Spectra, box: Box, scales: Sequence[float]
     ) -> Steps[Candidate]:
         """Eq. 4 and 8 to 10. The first scale gives the position, and the best one gives the size."""
         bank, by_peak = self._bank, self.settings.scale_by == "peak"
         codes = yield from self._compressed_features(picture, [box.scaled(scale) for scale in scales])
-        responses = on_host(bank.integrate(bank.responses(filters, codes if by_peak else codes[:1])))
+        responses = bank.integrate(bank.responses(filters, codes if by_peak else codes[:1]))
         positions, peaks = zip(*map(self._peak, responses), strict=True)
         x, y = self._displacement(filters, codes[:1], positions[0])
         current = [
@@ -128,11 +143,28 @@ class TracaTracker(Tracker[TracaSettings]):
         cell = np.divide(region.size, bank.cells)  # pixels
         center = np.clip(box.center + cell * (x, y), 0, picture.size)
         response = Heatmap(responses[0], Box.around(region.center - cell / 2, region.size))
-        return Candidate(
-            Box.around(center, box.size).scaled(scales[best]), max(peaks), current[best], response
-        )
+        found = Box.around(center, box.size).scaled(scales[best])
+        return Candidate(found, max(peaks), current[best], response)
 
-    def _displacement(self, filters: Tensor, code: Tensor, peak: tuple[float, float]) -> tuple[float, float]:
+    def _resized(self, candidate: Candidate, picture: Picture) -> Box:
+        """The candidate's box, stretched as its filters are against the learned ones."""
+        settings, box = self.settings, candidate.box
+        if settings.scale_by != "gradient" or not self._size_is_due():
+            return box
+        filters = blended(self._filters, self._first_filters, FIRST_FILTERS_SHARE)
+        if cosine_similarity(candidate.filters, filters) <= MIN_SIZE_SIMILARITY:
+            return box
+        change = np.array(size_change(filters, candidate.filters))
+        scale, aspect = change - change.clip(-SIZE_DEAD_ZONE, SIZE_DEAD_ZONE)
+        factors = np.exp(settings.scale_rate * scale + settings.aspect_rate * aspect * np.array([1, -1]))
+        size = box.size * factors.clip(1 / settings.scale_step, settings.scale_step)
+        limits = np.minimum(box.size, MIN_BOX_SIDE), np.maximum(box.size, max(picture.size))
+        return Box.around(box.center, size.clip(*limits))
+
+    def _size_is_due(self) -> bool:
+        return self.settings.scale_step > 1 and self._frame % self.settings.scale_interval == 0
+
+    def _displacement(self, filters: Spectra, code: Maps, peak: tuple[float, float]) -> Shift:
         """The paper's p: how many cells the target moved, from the response's `peak` on a (1, K, S, S) map.
 
         The search window is centred on the old position and admits still background. Both pull the peak
@@ -142,12 +174,12 @@ class TracaTracker(Tracker[TracaSettings]):
         shift = peak[0] - middle, peak[1] - middle
         if not self.settings.refine_peak or math.hypot(*shift) <= REFINE_BEYOND:
             return shift
-        refined, _ = self._peak(on_host(bank.integrate(bank.responses(filters, code, shift)))[0])
+        refined, _ = self._peak(bank.integrate(bank.responses(filters, code, shift))[0])
         return (
             (refined[0] - middle, refined[1] - middle) if math.dist(refined, peak) < MAX_REFINEMENT else shift
         )
 
-    def _peak(self, response: NDArray[np.float32]) -> tuple[tuple[float, float], float]:
+    def _peak(self, response: Maps) -> tuple[tuple[float, float], float]:
         """The sub-cell position of a response's maximum, and its height."""
         if self.settings.peak == "interpolated":
             return interpolated_peak(response)
@@ -171,36 +203,36 @@ class TracaTracker(Tracker[TracaSettings]):
                 return redetected
         return candidate
 
-    def _filters_at(self, picture: Picture, box: Box) -> Steps[Tensor]:
+    def _filters_at(self, picture: Picture, box: Box) -> Steps[Spectra]:
         """Eq. 3, on a new crop around `box`."""
         codes = yield from self._compressed_features(picture, [box])
         return self._bank.estimate(codes[0])
 
-    def _update_filters(self, current: Tensor, peak: float) -> None:
+    def _update_filters(self, current: Spectra, peak: float) -> None:
         """Eq. 7, and the running mean of R_max."""
         rate = self.settings.learning_rate * (self.settings.occluded_learning if self._occlusion else 1)
-        self._filters = self._filters.lerp(current, rate)
+        self._filters = blended(self._filters, current, rate)
         self._mean_peak += self.settings.learning_rate * (peak - self._mean_peak)
 
-    def _result(self, current: Tensor) -> Result:
+    def _result(self, current: Spectra) -> Result:
         """The confidence is the similarity to the reference filters, which learn only while present."""
         confidence = min(max(cosine_similarity(current, self._reference_filters) / FULL_SIMILARITY, 0.0), 1.0)
         if present := confidence >= self.settings.present_above:
-            self._reference_filters = self._reference_filters.lerp(current, self.settings.learning_rate)
+            self._reference_filters = blended(self._reference_filters, current, self.settings.learning_rate)
         return Result(self._box, confidence, present)
 
-    def _compressed_features(self, picture: Picture, boxes: Sequence[Box]) -> Steps[Tensor]:
+    def _compressed_features(self, picture: Picture, boxes: Sequence[Box]) -> Steps[Maps]:
         features = yield from self._raw_features(np.stack([self._crop(picture, box) for box in boxes]))
-        return self._compress(features)
+        return (yield from self._compress(features))
 
     def _raw_features(self, crops: Pixels) -> Steps[Tensor]:
         tap = self.model.shared(load_networks).tap
         features: Tensor = tap((yield Request(self.model.network(tap.backbone), (crops,))))
         return features
 
-    def _compress(self, features: Tensor) -> Tensor:
-        code: Tensor = self._encoder(features)
-        return code.contiguous()
+    def _compress(self, features: Tensor) -> Steps[Maps]:
+        (codes,) = yield Request(self._encoder, (features,))
+        return np.ascontiguousarray(on_host(codes))
 
     def _crop(self, picture: Picture, box: Box) -> Pixels:
         return picture.crop(self._region(box), (self.settings.side, self.settings.side))
