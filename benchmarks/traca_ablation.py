@@ -1,13 +1,14 @@
-"""TRACA's self-comparison: the paper's Table 1, and its study of the tapped layer and the number of experts.
+"""TRACA's self-comparison: the paper's Table 1, its further studies, and its future work.
 
-    python benchmarks/traca_ablation.py IMAGE_FOLDER OTB_FOLDER [--work FOLDER] [--rows A,B] [--thorough]
+    python benchmarks/traca_ablation.py IMAGE_FOLDER OTB_FOLDER [--rows A,B] [--seeds N] [--device D]
 
-Each row is the default preset with some settings changed, and without `refine_peak`, which is no part of
-the paper. All rows train on the same photographs, those whose names begin with a WordNet id, and on the
-same schedule. Rows share the stages that they have in common, and an interrupted run resumes.
+Each row is the default preset with some settings changed, on a model that is trained for it with each seed.
+All rows train on the same photographs, those whose names begin with a WordNet id. Rows share the stages that
+they have in common, and an interrupted run resumes.
 """
 
 import argparse
+import json
 import math
 import shutil
 import sys
@@ -16,16 +17,30 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from keepsight.evaluation import Dataset, Evaluation, difference, entry, evaluate, load
 from keepsight.evaluation.sequence import FileFrames
 from keepsight.features.model import EMBEDDED, MANIFEST
 from keepsight.training.photos import find_photos, wordnet_id
 from keepsight.training.traca.settings import TracaTraining
-from keepsight.training.traca.train import train_traca
+from keepsight.training.traca.train import REPORT_FILE, train_traca
 
-QUICK_TRAINING = TracaTraining(base_epochs=3, expert_epochs=9)
-QUICK_PHOTOS = 1000
-QUICK_FRAMES = 300  # of each sequence
+# Experts that differ: each is sparse, and starts from its own cluster.
+RECIPE = TracaTraining(
+    side=96,
+    batch=64,
+    initial_bias=0,
+    sparsity=0.3,
+    base_rate=2e-3,
+    expert_start="cluster",
+    expert_rate=3e-3,
+    context_epochs=10,
+)
+NEAR_COPIES = {"initial_bias": 2, "sparsity": 0, "expert_start": "base", "expert_rate": 7e-4}
+QUICK_RECIPE = replace(RECIPE, side=64, batch=16, base_epochs=4, expert_epochs=12, context_batch=32)
+QUICK_PHOTOS = 500
+QUICK_FRAMES = 40  # of each sequence
 
 
 @dataclass(frozen=True)
@@ -33,34 +48,35 @@ class Variant:
     published: float | None = None  # the paper's precision on OTB-2013
     training: dict[str, Any] = field(default_factory=dict)
     tracking: dict[str, Any] = field(default_factory=dict)
-    seed: int = 0
 
 
-def variants(schedule: TracaTraining) -> dict[str, Variant]:
-    return {
-        "full": Variant(0.898),
-        "l2": Variant(0.877, tracking={"selection": "error"}),
-        "random": Variant(0.844, tracking={"selection": "random"}),
-        "pretrain": Variant(0.832, tracking={"tuning_steps": 0}),
-        "no-orthogonality": Variant(0.822, tracking={"orthogonality": 0}),
-        "dropout": Variant(0.785, {"corruption": "dropout"}),
-        "label": Variant(0.766, {"grouping": "labels"}),
-        "simple": Variant(0.764, {"multi_stage": False}, {"multi_stage": False}),
-        "single": Variant(0.762, {"experts": 1, "expert_epochs": 0, "base_epochs": 2 * schedule.base_epochs}),
-        "clean": Variant(0.754, {"corrupted": 0, "exchanged": 0}),
-        "another-seed": Variant(seed=1),
-        **{f"layer{stage}": Variant(training={"stages": (stage,)}) for stage in (1, 2, 3)},
-        **{f"{count}-experts": Variant(training={"experts": count}) for count in (5, 20)},
-    }
+VARIANTS = {
+    "full": Variant(0.898),
+    "l2": Variant(0.877, tracking={"selection": "error"}),
+    "random": Variant(0.844, tracking={"selection": "random"}),
+    "pretrain": Variant(0.832, tracking={"tuning_steps": 0}),
+    "no-orthogonality": Variant(0.822, tracking={"orthogonality": 0}),
+    "dropout": Variant(0.785, {"corruption": "dropout"}),
+    "label": Variant(0.766, {"grouping": "labels"}),
+    "simple": Variant(0.764, {"multi_stage": False}, {"multi_stage": False}),
+    "single": Variant(0.762, {"experts": 1, "expert_start": "base", "expert_epochs": 0, "base_epochs": 20}),
+    "clean": Variant(0.754, {"corrupted": 0, "exchanged": 0}),
+    "joint": Variant(training={"joint_epochs": 2, "joint_rate": 5e-4}),
+    "from-base": Variant(training={"expert_start": "base"}),
+    "near-copies": Variant(training=NEAR_COPIES),
+}
+ON_REQUEST = {
+    **{f"layer{stage}": Variant(training={"stages": (stage,)}) for stage in (1, 2, 3)},
+    **{f"{count}-experts": Variant(training={"experts": count}) for count in (5, 20)},
+}
 
 
-def trained(variant: Variant, schedule: TracaTraining, photos: Sequence[Path], folder: Path) -> Path:
-    """A model folder for `variant`, on the embedded backbone."""
+def trained(settings: TracaTraining, photos: Sequence[Path], folder: Path, seed: int, device: str) -> Path:
+    """A model folder with these `settings`, on the embedded backbone."""
     folder.mkdir(parents=True, exist_ok=True)
     for path in [*EMBEDDED.glob("backbone*"), EMBEDDED / MANIFEST]:
         shutil.copyfile(path, folder / path.name)
-    settings = replace(schedule, **variant.training)
-    train_traca(photos, folder, folder.parent / "checkpoints", settings, variant.seed, "cpu")
+    train_traca(photos, folder, folder.parent / "checkpoints", settings, seed, device)
     return folder
 
 
@@ -69,13 +85,29 @@ def shortened(data: Dataset, frames: int) -> Dataset:
     return replace(data, sequences=tuple(clips))
 
 
-def row(name: str, variant: Variant, found: Evaluation, full: Evaluation) -> str:
+def tracking_row(variant: Variant, found: Evaluation, full: Evaluation) -> list[str]:
+    """An evaluation holds one repetition for each seed."""
     gaps = difference(found, full)
-    cells = [name, f"{variant.published:.3f}" if variant.published else ""]
+    precisions = [figures["precision"] for figures in found.by_repetition]
+    cells = [f"{variant.published:.3f}" if variant.published else ""]
     for figure in ("precision", "auc"):
         gap = "" if found is full else "{:+.3f} ({:+.3f} to {:+.3f})".format(*gaps[figure][:3])
         cells += [f"{found[figure]:.3f}", gap]
-    return f"| {' | '.join(cells)} |"
+    return [found.name, *cells, f"{min(precisions):.3f} to {max(precisions):.3f}"]
+
+
+def experts_row(name: str, reports: Sequence[dict[str, Any]]) -> list[str]:
+    """Means over the seeds' reports."""
+    columns = [
+        ("expert_similarity", key) for key in ("zero_outputs", "channel_correlation", "shared_variance")
+    ]
+    columns += [("held_out_error", key) for key in ("base", "chosen_expert", "random_expert")]
+    return [name, *(f"{np.mean([report[part][key] for report in reports]):.3f}" for part, key in columns)]
+
+
+def print_table(header: str, rows: Sequence[Sequence[str]]) -> None:
+    print(f"\n| {header} |\n" + "|---" * len(rows[0]) + "|")
+    print("\n".join(f"| {' | '.join(cells)} |" for cells in rows))
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -83,34 +115,47 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("images", type=Path, metavar="IMAGE_FOLDER")
     parser.add_argument("otb", type=Path, metavar="OTB_FOLDER")
     parser.add_argument("--work", type=Path, default=Path("traca-ablation"), help="for models and results")
-    parser.add_argument("--rows", help="only these rows, beside full")
-    parser.add_argument("--thorough", action="store_true", help="all photographs, epochs and frames")
+    parser.add_argument("--rows", help=f"only these, beside full; there are also {', '.join(ON_REQUEST)}")
+    parser.add_argument("--seeds", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--quick", action="store_true", help="few photographs, epochs and frames")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args(words)
 
-    schedule = TracaTraining() if arguments.thorough else QUICK_TRAINING
-    rows = variants(schedule)
-    names = ["full", *arguments.rows.split(",")] if arguments.rows else list(rows)
+    rows, work, device = VARIANTS | ON_REQUEST, arguments.work, arguments.device
+    names = ["full", *arguments.rows.split(",")] if arguments.rows else list(VARIANTS)
     if unknown := set(names) - set(rows):
         raise ValueError(f"there is no row {min(unknown)!r}; expected some of {', '.join(rows)}")
     photos, data = [p for p in find_photos(arguments.images) if wordnet_id(p)], load(arguments.otb)
     if not photos:
         raise ValueError(f"no name in {arguments.images} begins with a WordNet id, as n01532829_1.jpg does")
-    if not arguments.thorough:
+    if arguments.quick:
         photos, data = photos[:: math.ceil(len(photos) / QUICK_PHOTOS)], shortened(data, QUICK_FRAMES)
 
-    print(f"{len(photos)} photographs; {len(data)} targets, {sum(map(len, data))} frames\n")
-    print("| Variant | Paper's precision | Precision | Difference (95%) | AUC | Difference (95%) |")
-    print("|---" * 6 + "|", flush=True)
-    found: dict[str, Evaluation] = {}
+    print(f"{len(photos)} photographs; {len(data)} targets, {sum(map(len, data))} frames", flush=True)
+    found, experts = {}, []
     for name in dict.fromkeys(names):
-        variant, model = rows[name], arguments.work / "full"
-        if name == "full" or variant.training or variant.seed:
-            model = trained(variant, schedule, photos, arguments.work / name)
-        tracker = entry("traca", label=name, model=model, refine_peak=False, **variant.tracking)
-        results = arguments.work / "results"
-        found[name] = evaluate(tracker, data, output=results, workers=arguments.workers, progress=True)
-        print(row(name, variant, found[name], found["full"]), flush=True)
+        variant, runs, reports = rows[name], {sequence.name: [] for sequence in data}, []
+        for seed in range(arguments.seeds):
+            model = work / f"full-{seed}"
+            if name == "full" or variant.training:
+                settings = replace(QUICK_RECIPE if arguments.quick else RECIPE, **variant.training)
+                model = trained(settings, photos, work / f"{name}-{seed}", seed, device)
+                reports.append(json.loads((model / REPORT_FILE).read_bytes()))
+            tracker = entry("traca", label=f"{name}-{seed}", model=model, device=device, **variant.tracking)
+            one = evaluate(tracker, data, output=work / "results", workers=arguments.workers, progress=True)
+            runs = {target: earlier + one.runs[target] for target, earlier in runs.items()}
+        found[name] = Evaluation(name, data, runs)
+        if reports and reports[0]["settings"]["experts"] > 1:
+            experts.append(experts_row(name, reports))
+    print_table(
+        "Variant | Zero outputs | Correlation | Shared variance | Error: base | Chosen expert | Any expert",
+        experts,
+    )
+    print_table(
+        "Variant | Paper's precision | Precision | Difference (95%) | AUC | Difference (95%) | By seed",
+        [tracking_row(rows[name], each, found["full"]) for name, each in found.items()],
+    )
 
 
 if __name__ == "__main__":

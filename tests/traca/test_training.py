@@ -15,9 +15,12 @@ import keepsight
 from keepsight.cli.main import main
 from keepsight.features.model import EMBEDDED
 from keepsight.geometry import Box, iou
+from keepsight.trackers.traca.networks import ContextNetwork
 from keepsight.training import pipeline
 from keepsight.training.traca import autoencoders
 from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
+from keepsight.training.traca.joint import Mixture, mixture_loss
+from keepsight.training.traca.report import expert_similarity
 from keepsight.training.traca.settings import TracaTraining
 from keepsight.training.traca.train import train_traca
 
@@ -88,6 +91,50 @@ def test_labels_group_neighbouring_ids_and_split_no_class():
         label_groups([Path("cat.jpg")], 2)
 
 
+def two_kinds_of_map():
+    """Two batches of 8-channel maps. One varies in the first four channels, and the other in the rest."""
+    values = torch.tensor(np.random.default_rng(0).normal(size=(2, 20, 8, 6, 6)), dtype=torch.float32)
+    values[0, :, 4:] = values[1, :, :4] = 0
+    return values
+
+
+def test_similarity_tells_a_mixed_copy_from_an_expert_that_keeps_something_else():
+    first, second = two_kinds_of_map()
+    maps = first + second
+    expert, mixed, other = (
+        autoencoders.initial_autoencoder(x, 1, 6)
+        for x in (first, first.flip(1).roll(4, 1) + first * 2, second)
+    )
+    alike, unlike = (expert_similarity([expert, each], maps) for each in (mixed, other))
+    assert alike["channel_correlation"] < 0.95
+    assert alike["shared_variance"] == pytest.approx(1, abs=1e-3)
+    assert unlike["shared_variance"] < 0.05
+    assert unlike["zero_outputs"] == 0
+    sparse = autoencoders.initial_autoencoder(first, 1, 0)
+    assert expert_similarity([sparse], maps) == {"zero_outputs": pytest.approx(0.5, abs=0.03)}
+
+
+def test_only_a_dense_code_has_a_density_loss_whatever_its_scale():
+    noise = two_kinds_of_map().sum(0)
+    assert autoencoders.density_loss((noise - 0.2).relu()) == 0
+    dense = [float(autoencoders.density_loss(scale * (noise + 2).relu())) for scale in (0.1, 10)]
+    assert dense == pytest.approx([0.3, 0.3], abs=0.01)
+
+
+def test_joint_training_teaches_the_context_network_which_expert_reconstructs_best():
+    kinds, random = two_kinds_of_map(), np.random.default_rng(0)
+    state = {"0.weight": torch.eye(72), "1.weight": torch.zeros(2, 72)}
+    context = ContextNetwork.from_state(state | {"0.bias": torch.zeros(72), "1.bias": torch.zeros(2)})
+    mixture = Mixture([autoencoders.initial_autoencoder(x, 1, 2) for x in kinds], context).requires_grad_()
+    optimizer = torch.optim.SGD(context.parameters(), 0.5)
+    for _ in range(10):
+        optimizer.zero_grad()
+        mixture_loss(mixture, kinds.flatten(0, 1), TracaTraining(), random).backward()
+        optimizer.step()
+    assert [context(context.pool(maps)).argmax(1).tolist() for maps in kinds] == [[0] * 20, [1] * 20]
+    assert all(weight.grad.any() for weight in mixture.parameters())
+
+
 def test_the_embedded_model_has_full_clusters_and_a_useful_context_network():
     report = json.loads((EMBEDDED / "traca.json").read_bytes())
     sizes, errors = report["cluster_sizes"], report["held_out_error"]
@@ -95,6 +142,12 @@ def test_the_embedded_model_has_full_clusters_and_a_useful_context_network():
     assert min(sizes) > sum(sizes) / len(sizes) / 4
     assert report["context_accuracy"] > 3 * report["largest_cluster_accuracy"]
     assert errors["chosen_expert"] < min(errors["base"], errors["random_expert"])
+
+
+def test_the_default_recipe_is_the_one_that_release_0_1_recorded():
+    recorded = json.loads((EMBEDDED / "traca.json").read_bytes())["settings"]
+    assert json.loads(json.dumps(TracaTraining().recipe())) == recorded
+    assert TracaTraining(sparsity=1).recipe() == TracaTraining().recipe() | {"sparsity": 1}
 
 
 def test_the_command_makes_a_model_that_tracks(train, tmp_path):
@@ -109,22 +162,22 @@ def test_the_command_makes_a_model_that_tracks(train, tmp_path):
     assert not (tmp_path / "model" / "checkpoints").exists()
 
 
-@pytest.mark.parametrize("batches", [3, 7])  # within the base, and within an expert
+@pytest.mark.parametrize("batches", [3, 7, -1])  # within the base, an expert, and the joint training
 def test_an_interrupted_run_goes_on_to_the_same_model(train, tmp_path, monkeypatch, batches):
-    calls, loss = [], autoencoders.denoising_loss
+    calls, exchange = [], autoencoders.exchange_vectors
 
     def counted(*arguments):
         calls.append(1)
-        if len(calls) == whole + batches:
+        if whole and len(calls) == whole + batches % whole:
             raise KeyboardInterrupt
-        return loss(*arguments)
+        return exchange(*arguments)
 
-    monkeypatch.setattr(autoencoders, "denoising_loss", counted)
-    whole = -100
-    train(name="unbroken")
+    monkeypatch.setattr(autoencoders, "exchange_vectors", counted)
+    whole, joint = 0, "--set=traca.joint_epochs=2"
+    train(joint, name="unbroken")
     whole = len(calls)
-    assert "interrupted" in train()
-    assert train() is None
+    assert "interrupted" in train(joint)
+    assert train(joint) is None
     assert len(calls) <= 2 * whole + 2
     assert contents(tmp_path / "model") == contents(tmp_path / "unbroken")
 
@@ -193,6 +246,7 @@ def test_a_damaged_photograph_is_named_and_can_be_removed(train, images, tmp_pat
 def test_each_variant_of_training_gives_other_weights(images, tmp_path):
     changes = [{}, {"corruption": "dropout"}, {"corrupted": 0}, {"exchanged": 0}, {"multi_stage": False}]
     changes += [{"grouping": "labels"}, {"experts": 1, "expert_epochs": 0}, {"stages": 2}, {"depth": 1}]
+    changes += [{"initial_bias": 0}, {"sparsity": 1}, {"expert_start": "cluster"}, {"joint_epochs": 1}]
     copy_backbone("", [], tmp_path)
     models = set()
     for change in changes:

@@ -78,7 +78,7 @@ def train(
         recipes["backbone"] = {"name": backbone, "photographs": photos_digest(photos), "seed": seed}
     if "traca" in settings:
         check_enough(photos, settings["traca"])
-        recipes["traca"] = asdict(settings["traca"])
+        recipes["traca"] = settings["traca"].recipe()
 
     with open_model_folder(folder, overwrite) as model:
         starts = {

@@ -1,21 +1,24 @@
 """Training one auto-encoder, the base or an expert: Sec. 3.1."""
 
 import math
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import conv2d, pad
 from tqdm import tqdm
 
-from keepsight.trackers.traca.networks import AutoEncoder, substate
+from keepsight.trackers.traca.networks import AutoEncoder, Module, substate
 from keepsight.training.checkpoints import Checkpoint, load_optimizer_state, optimizer_state
 from keepsight.training.traca.features import FeatureStore, Indices, principal_axes
 from keepsight.training.traca.settings import TracaTraining
 
-INITIAL_BIAS = 2.0  # standard deviations; from a random start, a quarter of the ReLUs die
+MAX_DENSITY = 0.6  # a channel's mean over its root mean square; a Gaussian that is cut at its mean has 0.56
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,15 @@ class TrainingSchedule:
     seed: tuple[int, ...]
 
 
-def initial_autoencoder(features: Tensor, depth: int) -> AutoEncoder:
+def initial_autoencoder(features: Tensor, depth: int, offset_sigmas: float) -> AutoEncoder:
     """An auto-encoder of `depth` layers, each a PCA that halves the channels of (N, C, S, S) `features`.
 
-    A positive bias keeps the components above the ReLU's threshold.
+    Each component's mean lies `offset_sigmas` standard deviations above the ReLU's threshold.
     """
     state = {}
     for layer in range(depth):
         axes, mean, deviations = principal_axes(features, features.shape[1] // 2)
-        offset = INITIAL_BIAS * deviations
+        offset = offset_sigmas * deviations
         weight, bias = _as_kernel(axes), offset - axes @ mean
         state[f"encoder.{layer}.weight"], state[f"encoder.{layer}.bias"] = weight, bias
         state[f"decoder.{layer}.weight"] = _as_kernel(axes.T)
@@ -62,46 +65,70 @@ def corrupt_channels(features: Tensor, share: float, random: np.random.Generator
     """Fig. 3a: in each of (N, C, S, S) maps, zero a `share` of the channels, chosen by `random`."""
     count, channels = features.shape[:2]
     kept = random.permuted(np.tile(np.arange(channels) >= round(share * channels), (count, 1)), axis=1)
-    return features * torch.as_tensor(kept, device=features.device)[..., None, None]
+    return features * _beside(kept, features)[..., None, None]
 
 
 def drop_values(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
     """Ordinary dropout of a `share` of (N, C, S, S) maps: the ablation of `corrupt_channels`."""
     kept = random.random(features.shape, np.float32) >= share
-    return features * torch.as_tensor(kept, device=features.device) / (1 - share)
+    return features * _beside(kept, features) / (1 - share)
 
 
 def exchange_vectors(features: Tensor, share: float, random: np.random.Generator) -> Tensor:
     """Fig. 3b: in each of (N, C, S, S) maps, a `share` of the cells swap their vectors in random pairs."""
     count, channels, rows, columns = features.shape
-    cells = np.arange(count * rows * columns)
+    cells = np.arange(count * rows * columns, dtype=np.int32)
     pairs = round(share * rows * columns) // 2
     chosen = random.permuted(cells.reshape(count, -1), axis=1)[:, : 2 * pairs]
     cells[chosen] = chosen[:, ::-1]
-    vectors = features.permute(0, 2, 3, 1).reshape(-1, channels)[torch.as_tensor(cells)]
+    vectors = features.permute(0, 2, 3, 1).reshape(-1, channels)[_beside(cells, features)]
     return vectors.view(count, rows, columns, channels).permute(0, 3, 1, 2)
+
+
+def _beside(values: NDArray[Any], features: Tensor) -> Tensor:
+    """`values` on the device of `features`, without a wait for that device's queue."""
+    return torch.as_tensor(values).to(features.device, non_blocking=True)
+
+
+def corrupted(features: Tensor, settings: TracaTraining, random: np.random.Generator) -> Tensor:
+    """(N, C, S, S) `features` after both of the paper's kinds of noise."""
+    corrupt = corrupt_channels if settings.corruption == "channels" else drop_values
+    return exchange_vectors(corrupt(features, settings.corrupted, random), settings.exchanged, random)
+
+
+def density_loss(code: Tensor) -> Tensor:
+    """How far the channels of an (N, K, S, S) code are from being sparse. Their scale plays no part."""
+    density = code.mean((0, 2, 3)) * (code.square().mean((0, 2, 3)) + 1e-8).rsqrt()
+    return (density - MAX_DENSITY).relu().mean()
+
+
+def training_losses(network: AutoEncoder, noisy: Tensor, features: Tensor, settings: TracaTraining) -> Tensor:
+    """The (N,) errors in reconstructing (N, C, S, S) `features` from `noisy`, plus the loss for density."""
+    codes = network(noisy)
+    losses = network.reconstruction_errors(codes, features, settings.multi_stage)
+    return losses + settings.sparsity * density_loss(codes[-1]) if settings.sparsity else losses
 
 
 def denoising_loss(
     network: AutoEncoder, features: Tensor, settings: TracaTraining, random: np.random.Generator
 ) -> Tensor:
     """Eq. 1: the error in reconstructing (N, C, S, S) `features` from a corrupted copy."""
-    corrupt = corrupt_channels if settings.corruption == "channels" else drop_values
-    noisy = exchange_vectors(corrupt(features, settings.corrupted, random), settings.exchanged, random)
-    return network.reconstruction_loss(network(noisy), features, settings.multi_stage)
+    return training_losses(network, corrupted(features, settings, random), features, settings).mean()
 
 
-def train_autoencoder(
-    start: AutoEncoder,
+def optimised(
+    start: Module,
+    loss_of: Callable[[Module, Tensor, TracaTraining, np.random.Generator], Tensor],
     schedule: TrainingSchedule,
     store: FeatureStore,
     settings: TracaTraining,
     checkpoint: Checkpoint,
-) -> AutoEncoder:
-    """Train the base auto-encoder or an expert.
+) -> Module:
+    """Train the base auto-encoder, an expert, or the mixture of experts.
 
     Args:
         start: The first weights, which are left unchanged.
+        loss_of: The network's loss on a batch of raw features.
         schedule: The photographs, the epochs and the learning rate.
         store: The photographs' raw features.
         settings: Gives the batch size and the noise.
@@ -114,8 +141,9 @@ def train_autoencoder(
         ValueError: The loss diverged, or the checkpoint is damaged.
     """
     saved = checkpoint.load(store.device)
-    network = AutoEncoder.from_state(substate(saved, "network")) if saved else deepcopy(start)
-    network.requires_grad_()
+    network = deepcopy(start).requires_grad_()
+    if saved:
+        network.load_state_dict(substate(saved, "network"))
     optimizer = torch.optim.Adam(network.parameters())
     load_optimizer_state(saved, optimizer)
     batches = math.ceil(len(schedule.photos) / settings.batch)
@@ -129,7 +157,7 @@ def train_autoencoder(
                 warm_up, decay = min(1, (step + 1) / 20), (1 + math.cos(math.pi * step / total)) / 2
                 optimizer.param_groups[0]["lr"] = schedule.rate * warm_up * decay
                 optimizer.zero_grad()
-                loss = denoising_loss(network, store.read(batch), settings, random)
+                loss = loss_of(network, store.read(batch), settings, random)
                 loss.backward()
                 optimizer.step()
                 progress.update()

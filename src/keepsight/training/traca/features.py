@@ -15,7 +15,7 @@ from keepsight.features.model import Model
 from keepsight.features.picture import ArrayPicture, Pixels
 from keepsight.files import OutputFile
 from keepsight.geometry import Box
-from keepsight.trackers.traca.networks import STRIDE, FeatureProjection, on_device, regrid
+from keepsight.trackers.traca.networks import STRIDE, FeatureProjection, regrid
 from keepsight.training.photos import read_photo
 
 Indices = NDArray[np.intp]
@@ -35,7 +35,7 @@ class FeatureStore:
     def read(self, indices: Indices) -> Tensor:
         """The maps of the N photographs at `indices`, as (N, C, S, S) float32 on the store's device."""
         maps = np.memmap(self.path, np.float16, "r").reshape(-1, *self.shape)[indices]
-        return on_device(torch.from_numpy(maps).permute(0, 3, 1, 2), self.device)
+        return torch.from_numpy(maps).to(self.device).float().permute(0, 3, 1, 2)
 
     def chunks(self, count: int) -> Iterator[Tensor]:
         """The first `count` maps, as (CHUNK, C, S, S) batches."""

@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,10 +21,17 @@ from keepsight.trackers.traca.networks import (
 )
 from keepsight.training.checkpoints import Checkpoint
 from keepsight.training.photos import photos_digest
-from keepsight.training.traca.autoencoders import TrainingSchedule, initial_autoencoder, train_autoencoder
+from keepsight.training.traca.autoencoders import (
+    TrainingSchedule,
+    denoising_loss,
+    initial_autoencoder,
+    optimised,
+)
 from keepsight.training.traca.clustering import label_groups, nearest, two_step_centroids
 from keepsight.training.traca.context import train_context, write_sheet
 from keepsight.training.traca.features import FeatureStore, Indices, fit_projection, store_features
+from keepsight.training.traca.joint import Mixture, mixture_loss
+from keepsight.training.traca.report import expert_similarity, reconstruction_errors
 from keepsight.training.traca.settings import TracaTraining
 
 REPORT_FILE = "traca.json"
@@ -34,7 +40,7 @@ CLUSTERING_GRID = 4  # cells a side that a compressed map is pooled to
 SAMPLE = 128  # photographs behind the first weights and the reported errors
 BASE_SETTINGS = (
     *("held_out", "depth", "batch", "corruption", "corrupted", "exchanged"),
-    *("multi_stage", "base_epochs", "base_rate"),
+    *("multi_stage", "initial_bias", "sparsity", "base_epochs", "base_rate"),
 )
 
 
@@ -66,8 +72,8 @@ def train_traca(
     schedule = TrainingSchedule(
         "base auto-encoder", training, settings.base_epochs, settings.base_rate, (seed, 0)
     )
-    start = initial_autoencoder(store.read(training[:SAMPLE]), settings.depth)
-    base = train_autoencoder(start, schedule, store, settings, checkpoint)
+    start = initial_autoencoder(store.read(training[:SAMPLE]), settings.depth, settings.initial_bias)
+    base = optimised(start, denoising_loss, schedule, store, settings, checkpoint)
 
     groups = _groups(photos, training, base, store, settings, random)
     experts = []
@@ -76,24 +82,36 @@ def train_traca(
         schedule = TrainingSchedule(
             f"expert {index}", members, settings.expert_epochs, settings.expert_rate, (seed, 1 + index)
         )
-        stage = checkpoint.then("expert", members.tolist(), schedule.epochs, schedule.rate, schedule.seed)
-        experts.append(train_autoencoder(base, schedule, store, settings, stage))
+        start = base
+        if settings.expert_start == "cluster" and len(members):
+            start = initial_autoencoder(store.read(members[:SAMPLE]), settings.depth, settings.initial_bias)
+        recipe = settings.expert_start, schedule.epochs, schedule.rate, schedule.seed
+        stage = checkpoint.then("expert", members.tolist(), *recipe)
+        experts.append(optimised(start, denoising_loss, schedule, store, settings, stage))
 
     pooled = torch.cat([ContextNetwork.pool(maps) for maps in store.chunks(len(photos))])
     labels = torch.as_tensor(groups[training], device=pooled.device)
     context = train_context(pooled[torch.as_tensor(training)], labels, settings, random)
+    if settings.joint_epochs:
+        seeds = seed, 1 + settings.experts
+        schedule = TrainingSchedule("mixture", training, settings.joint_epochs, settings.joint_rate, seeds)
+        stage = checkpoint.then("mixture", asdict(settings))
+        mixture = optimised(Mixture(experts, context), mixture_loss, schedule, store, settings, stage)
+        experts, context = list(mixture.experts), mixture.context
     scores = context(pooled[torch.as_tensor(held_out)]).detach().cpu()
 
     sizes = np.bincount(groups[training], minlength=settings.experts)
-    chosen = scores.argmax(1).numpy()
+    chosen, sample = scores.argmax(1).numpy(), store.read(held_out[:SAMPLE])
     report = {
         "settings": asdict(settings),
         "seed": seed,
         "cluster_sizes": sizes.tolist(),
+        "held_out_choices": np.bincount(chosen, minlength=settings.experts).tolist(),
         "held_out_photos": len(held_out),
         "context_accuracy": round(float(np.mean(chosen == groups[held_out])), 4),
         "largest_cluster_accuracy": round(float(np.mean(sizes.argmax() == groups[held_out])), 4),
-        "held_out_error": _errors(base, experts, store, held_out[:SAMPLE], chosen[:SAMPLE]),
+        "held_out_error": reconstruction_errors(base, experts, sample, chosen[:SAMPLE]),
+        "expert_similarity": expert_similarity(experts, sample),
     }
     write_sheet([photos[index] for index in held_out], scores, folder / SHEET_FILE)
     write_text(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
@@ -142,25 +160,3 @@ def _groups(
     pooled = [adaptive_avg_pool2d(base(maps)[-1], CLUSTERING_GRID) for maps in store.chunks(len(photos))]
     points = torch.cat(pooled).flatten(1).cpu().numpy()
     return nearest(points, two_step_centroids(points[training], settings.experts, random))
-
-
-@torch.no_grad()
-def _errors(
-    base: AutoEncoder, experts: Sequence[AutoEncoder], store: FeatureStore, photos: Indices, chosen: Indices
-) -> dict[str, Any]:
-    """Mean squared errors of reconstruction, which show whether the experts specialise."""
-    table = np.array(
-        [
-            [
-                float(each.reconstruction_loss(each(maps), maps, multi_stage=False))
-                for each in (*experts, base)
-            ]
-            for maps in store.read(photos).split(1)
-        ]
-    )
-    errors = {
-        "base": table[:, -1],
-        "chosen_expert": table[np.arange(len(table)), chosen],
-        "random_expert": table[:, :-1],
-    }
-    return {name: round(float(values.mean()), 4) for name, values in errors.items()}
