@@ -43,6 +43,16 @@ def test_the_nanos_follow_a_growing_target_from_the_edge_and_say_when_it_is_gone
     assert all(result.present == (result.confidence > tracker.present_above) for result in results)
 
 
+@pytest.mark.parametrize("name", NANOS)
+def test_the_nanos_scale_their_windows_to_a_large_target(nano, name):
+    backdrop, target = scenes.ground(0, (640, 480)), scenes.sprite(0)
+    boxes = [Box(150 + 20 * index, 120 + 10 * index, 160, 150) for index in range(6)]
+    first, *later = (scenes.frame(backdrop, (target, box)) for box in boxes)
+    tracker = Baseline(name)
+    tracker.init(first, boxes[0])
+    assert iou([tracker.update(frame).box for frame in later], boxes[1:]).min() > 0.7
+
+
 @pytest.mark.parametrize(("version", "threshold"), [("4.10.0", 0.95), ("5.0.0", 0.95), ("5.1.0-dev", 0.985)])
 def test_nanos_threshold_suits_the_scores_of_its_opencv(nano, monkeypatch, version, threshold):
     monkeypatch.setattr(cv2, "__version__", version)
