@@ -18,12 +18,12 @@ SAMPLES = 48  # of the template, along each side of the box
 SEARCH_RADIUS = SAMPLES // 4  # samples, for the coarse match
 CONTEXT = 1.5  # box sides that are read from each frame: the template's, and the coarse match's reach
 MOST_STEPS = 12
+REWEIGHTED_STEPS = 3  # later steps keep the weights, which have settled by then
 CONVERGED = 0.02  # of a reduced pixel
 MATCH = 0.6  # the correlation under which an alignment is not believed
 RENEWAL = 0.9  # the correlation under which the template is taken again; errors add up only then
 SLACK = 0.2  # box sides by which the point may stray from the box's centre, before it is drawn back
 RETURN = 0.2  # the share of the way back that it goes on each frame
-REWEIGHTED_STEPS = 3  # later steps keep the weights, which have settled by then
 Floats = NDArray[np.float32]
 _LINE = np.linspace(-0.5, 0.5, SAMPLES, dtype=np.float32)
 _STEP = 1 / (SAMPLES - 1)

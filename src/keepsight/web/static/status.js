@@ -85,7 +85,7 @@ async function choose(fields) {
 }
 
 async function download(fields) {
-  toast("Downloading the network. The page waits until it has arrived.", { lasting: true });
+  toast("Downloading the network. Please wait until it has arrived.", { lasting: true });
   if (await act("choose", { ...fields, download: true })) hideToast();
 }
 
