@@ -46,8 +46,9 @@ def smooth_resample(
     rows, down = _gaussian_taps(region.y, region.height, size[1], image.shape[0])
     columns, across = _gaussian_taps(region.x, region.width, size[0], image.shape[1])
     patch = image[rows, columns]
-    first, *others = (float(w) * (down @ patch[..., c].astype(np.float32)) for c, w in weights.items())
-    smoothed: NDArray[np.float32] = sum(others, first) @ across.T
+    planes = np.array([patch[..., channel] for channel in weights], np.float32).reshape(len(weights), -1)
+    grey = (np.array([*weights.values()], np.float32) @ planes).reshape(patch.shape[:2])
+    smoothed: NDArray[np.float32] = down @ grey @ across.T
     return smoothed
 
 
@@ -57,12 +58,23 @@ def _gaussian_taps(start: float, extent: float, count: int, limit: int) -> tuple
     stride = math.ceil(extent / MOST_READ)
     sigma = SMOOTHING * max(step, 1)
     last = (limit - 1) // stride * stride
-    centers = np.minimum(np.maximum(np.arange(0.5, count) * step + (start - 0.5), 0), last)
-    low = max(int(centers[0] - 2.5 * sigma) // stride * stride, 0)
-    read = slice(low, min(int(centers[-1] + 2.5 * sigma) + 2, limit), stride)
-    offsets = np.arange(low, read.stop, stride, dtype=np.float32) - centers.astype(np.float32)[:, None]
-    taps = np.exp(np.maximum(offsets * offsets * (-0.5 / sigma**2), -30))  # subnormal numbers are slow
-    return read, taps / taps.sum(1, keepdims=True)
+    first, final = start + (step - 1) / 2, start + extent - (step + 1) / 2  # the outermost outputs' centres
+    low = max(int(min(first, last) - 2.5 * sigma) // stride * stride, 0)
+    read = slice(low, min(int(max(final, 0) + 2.5 * sigma) + 2, limit), stride)
+    scale = math.sqrt(0.5) / sigma
+    centers = _ramp(count) * (step * scale) + (first - low) * scale
+    if first < 0 or final > last:
+        centers = centers.clip(-low * scale, (last - low) * scale)
+    taps = _ramp(len(range(low, read.stop, stride))) * (stride * scale) - centers[:, None]
+    taps *= taps
+    np.exp(np.negative(np.minimum(taps, 30, out=taps), out=taps), out=taps)  # subnormal numbers are slow
+    taps /= np.add.reduce(taps, 1, keepdims=True)
+    return read, taps
+
+
+@lru_cache(maxsize=256)
+def _ramp(count: int) -> NDArray[np.float32]:
+    return np.arange(count, dtype=np.float32)
 
 
 @lru_cache(maxsize=16)  # a video's two colour planes ask for the same

@@ -26,7 +26,7 @@ def _parabola_offset(line: NDArray[Any], index: int) -> float:
         return 0.0
     before, middle, after = line[index - 1 : index + 2].tolist()
     curvature = 2 * middle - before - after
-    return float(np.clip((after - before) / (2 * curvature), -0.5, 0.5)) if curvature > 0 else 0.0
+    return float(min(max((after - before) / (2 * curvature), -0.5), 0.5)) if curvature > 0 else 0.0
 
 
 def center_of_mass(scores: NDArray[Any], cell: tuple[int, int], radius: int = 2) -> tuple[float, float]:

@@ -19,7 +19,7 @@ SEARCH_RADIUS = 6  # template pixels, for the coarse match
 FLAT = 0.5  # grey levels: a template with less contrast has nothing to align
 LONGEST_STEP = 3.0  # template pixels; the linear model holds no further
 SHORT_STEP = 0.7  # template pixels, within which it is accurate without a coarse match
-CLOSE_FIT = 0.25  # the residual below which a fit is worth making exact
+CLOSE_FIT = 0.35  # the residual below which a fit is worth making exact; interpolation alone leaves 0.3
 Floats = NDArray[np.float32]
 _SPAN = SIZE + 2 * SEARCH_RADIUS
 _LINE = np.linspace(-0.5, 0.5, SIZE, dtype=np.float32)
@@ -32,6 +32,14 @@ _GRADIENT = np.asarray(np.gradient(np.eye(SIZE), axis=0), np.float32)
 _SLIDING = np.array(
     [np.pad(_PROFILE**2 / np.sum(_PROFILE**2), (i, _SPAN - SIZE - i)) for i in range(_SPAN - SIZE + 1)]
 )
+_PHASES = 16  # steps to a template pixel, at which a searched region is read by Lanczos interpolation
+_OFFSETS = (
+    np.arange(2 * SEARCH_RADIUS * _PHASES + 1)[:, None, None] / _PHASES
+    + np.arange(SIZE)[:, None]
+    - np.arange(_SPAN)
+)
+_LANCZOS = np.sinc(_OFFSETS) * np.sinc(_OFFSETS / 3) * (abs(_OFFSETS) < 3)
+_INTERPOLATIONS = np.asarray(_LANCZOS / _LANCZOS.sum(2, keepdims=True), np.float32)
 
 
 class Alignment(NamedTuple):
@@ -60,29 +68,33 @@ class TemplateAligner:
         if self._contrast < (FLAT * SIZE) ** 2:
             return Alignment(box)
         is_near = error < SHORT_STEP * min(_pixel_size(box))
-        fit = self._refine(picture, box, SHORT_STEP) if is_near else Alignment(box)
+        fit = self._refine(_sample(picture, box, SIZE), box, SHORT_STEP) if is_near else Alignment(box)
         if fit.residual == math.inf:
-            box = self._match(picture, box)
-            fit = self._refine(picture, box, LONGEST_STEP)
-        moved = math.dist(fit.box.center, box.center) + math.dist(fit.box.size, box.size)
-        if fit.residual < CLOSE_FIT and moved > min(1, *_pixel_size(box)) / 2:
-            return self._refine(picture, fit.box, LONGEST_STEP)
+            fit = self._refine(*self._match(picture, box), LONGEST_STEP)
+        elif (
+            math.dist(fit.box.center, box.center) + math.dist(fit.box.size, box.size)
+            < min(1, *_pixel_size(box)) / 2
+        ):
+            return fit
+        if fit.residual < CLOSE_FIT:
+            return self._refine(_sample(picture, fit.box, SIZE), fit.box, LONGEST_STEP)
         return fit
 
-    def _match(self, picture: Picture, box: Box) -> Box:
-        """The shift with the least squared difference, once the means are taken out."""
+    def _match(self, picture: Picture, box: Box) -> tuple[Floats, Box]:
+        """The patch and the box with the least squared difference, once the means are taken out."""
         region = _sample(picture, box, _SPAN)
         region = np.subtract(region, region[_SPAN // 2, _SPAN // 2], order="C")
         variance = _SLIDING @ np.square(region) @ _SLIDING.T - np.square(_SLIDING @ region @ _SLIDING.T)
         patches = np.ndarray((*variance.shape, SIZE, SIZE), np.float32, region, 0, region.strides * 2)
         fit = 2 * (patches.reshape(-1, SIZE**2) @ self._kernel).reshape(variance.shape) - variance
-        x, y = parabolic_peak(fit, highest_cell(fit))
+        column, row = (round(place * _PHASES) for place in parabolic_peak(fit, highest_cell(fit)))
+        x, y = column / _PHASES - SEARCH_RADIUS, row / _PHASES - SEARCH_RADIUS
         across, down = _pixel_size(box)
-        return Box(box.x + (x - SEARCH_RADIUS) * across, box.y + (y - SEARCH_RADIUS) * down, *box.size)
+        patch = _INTERPOLATIONS[row] @ region @ _INTERPOLATIONS[column].T
+        return patch, Box(box.x + x * across, box.y + y * down, *box.size)
 
-    def _refine(self, picture: Picture, box: Box, longest_step: float) -> Alignment:
-        """One step of Lucas and Kanade's method."""
-        patch = _sample(picture, box, SIZE)
+    def _refine(self, patch: Floats, box: Box, longest_step: float) -> Alignment:
+        """One step of Lucas and Kanade's method, from the `patch` that `box` holds."""
         difference = ((self._template - patch) * _TAPER).ravel()
         explained = self._basis @ difference
         solution = self._inverse @ explained
