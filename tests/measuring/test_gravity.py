@@ -8,7 +8,9 @@ from throws import GRAVITY, film_throw
 
 from keepsight.cli.main import main
 
-LOST_AT_ONCE = pytest.mark.xfail(strict=True, reason="the tracker loses a small, fast ball on its first step")
+LOST_AT_ONCE = pytest.mark.xfail(
+    strict=True, reason="the tracker loses a tiny ball that starts as a faint streak"
+)
 THROWS = [  # a seed, the ball's pixels, the pixels in a metre, and the camera's frames a second
     (24, 24, 100, 30),
     (12, 12, 60, 30),
@@ -16,8 +18,8 @@ THROWS = [  # a seed, the ball's pixels, the pixels in a metre, and the camera's
     (16, 16, 250, 60),
     (30, 30, 400, 120),
     (20, 20, 300, 30),
-    pytest.param(6, 20, 300, 30, marks=LOST_AT_ONCE),
-    pytest.param(14, 14, 150, 30, marks=LOST_AT_ONCE),
+    (6, 20, 300, 30),
+    (14, 14, 150, 30),
     pytest.param(8, 8, 100, 30, marks=LOST_AT_ONCE),
 ]
 

@@ -74,7 +74,7 @@ def test_the_motion_model_predicts_free_flight_across_dropped_frames(speed, grav
     def at(time):
         return speed * time, gravity * time**2
 
-    motion = MotionModel(at(0))
+    motion = MotionModel(at(0), (640, 480))
     for time in range(1, 8):
         motion.advance(0.04)
         motion.update(at(time))
@@ -84,7 +84,7 @@ def test_the_motion_model_predicts_free_flight_across_dropped_frames(speed, grav
 
 @given(seeds)
 def test_the_motion_model_does_not_chase_jitter(seed):
-    motion = MotionModel((0, 0))
+    motion = MotionModel((0, 0), (640, 480))
     for place in np.random.default_rng(seed).normal(0, 3, (60, 2)).tolist():
         motion.advance(None)
         motion.update(place)

@@ -50,11 +50,21 @@ def test_the_mask_follows_a_turning_shape_from_the_given_frame_on(preset):
 
 
 @PRESETS
-def test_masks_change_no_box_and_are_off_unless_asked_for(preset):
+def test_masks_only_tighten_the_reported_box_and_are_off_unless_asked_for(preset):
     frames, _, box = turning_wedge(12)
     plain, masked = (follow(keepsight.create(preset=preset, masks=on), frames, box) for on in (False, True))
-    assert [result.box for result in plain] == [result.box for result in masked]
+    tightened = follow(keepsight.create(preset=preset, tighten=True), frames, box)
+    assert [result.box for result in masked] == [result.box for result in tightened]
+    assert [result.confidence for result in masked] == [result.confidence for result in plain]
     assert all(result.mask is None for result in plain)
+
+
+def test_a_lost_target_has_no_mask_and_a_found_one_has_one_again():
+    frames, truths, box = turning_wedge(6)
+    results = follow(keepsight.create(masks=True), frames + [frame(ground(1))] * 6 + frames[-1:] * 6, box)
+    assert not results[9].present
+    assert [result.mask is not None for result in results] == [result.present for result in results]
+    assert overlap(results[-1].mask.to_array(), truths[-1]) > 0.75
 
 
 def test_both_engines_and_a_pickled_tracker_give_the_same_mask():

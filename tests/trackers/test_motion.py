@@ -8,10 +8,7 @@ from scenes import SIZE, disc, follow, frame, ground, sprite
 import keepsight
 from keepsight.evaluation import load
 from keepsight.geometry import Box, iou
-
-
-def unmet(reason):
-    return pytest.mark.xfail(reason=reason, strict=True, raises=AssertionError)
+from keepsight.video.writer import VideoWriter
 
 
 def center_errors(results, boxes):
@@ -44,10 +41,7 @@ def thrown(times, exposure=0.0, ruler=True):
 
 
 @pytest.mark.parametrize("preset", ["default", "accurate"])
-@pytest.mark.parametrize(
-    ("ruler", "exposure"),
-    [(False, 0), (True, 0), pytest.param(True, 0.15, marks=unmet("a blurred ball is lost on many frames"))],
-)
+@pytest.mark.parametrize(("ruler", "exposure"), [(False, 0), (True, 0), (True, 0.15)])
 def test_a_thrown_ball_is_followed_from_the_next_frame_and_through_a_bounce(preset, ruler, exposure):
     frames, boxes = thrown(range(21), exposure, ruler)
     results = follow(keepsight.create(preset=preset), frames, boxes[0])
@@ -125,9 +119,7 @@ def toy_car():
     return image
 
 
-@pytest.mark.parametrize(
-    "preset", ["default", pytest.param("accurate", marks=unmet("it is lost, or strays 20 px"))]
-)
+@pytest.mark.parametrize("preset", ["default", "accurate"])
 @pytest.mark.parametrize("seed", range(2))
 def test_a_long_car_is_followed_round_a_loop(preset, seed):
     frames, boxes = [], []
@@ -182,7 +174,14 @@ def test_a_face_is_present_again_soon_after_the_picture_turns_grey(data, blank):
     assert iou([result.box for result in results], boxes[40:]).min() > 0.4
 
 
-def test_a_tiny_truck_is_followed(data):
+@pytest.mark.parametrize("decoded", [False, True], ids=["arrays", "decoded pictures"])
+def test_a_tiny_truck_is_followed(data, decoded, tmp_path):
     frames, boxes = real_frames(data, "uav123_10fps", "truck4_1", 121)
+    if decoded:
+        with VideoWriter(tmp_path / "truck.mp4") as writer:
+            for image in frames:
+                writer.write(image)
+        with keepsight.open_video(tmp_path / "truck.mp4") as video:
+            frames = [video.frame(index).picture for index in range(len(frames))]
     results = follow(keepsight.create(), frames, (812, 167, 11, 8))
     assert share_followed(results, [Box(*box) for box in boxes[1:]], 8) >= 0.9

@@ -11,6 +11,7 @@ from keepsight.trackers.hybrid.settings import HybridSettings
 SMALLEST_SIDE = 4.0  # pixels, unless the given box is smaller
 LARGEST_SIDE = 1.5  # frames, unless the given box is larger
 ROUGH_FIT = 0.65  # the residual up to which an alignment is a guide
+HIDDEN_SIZE_RATE = 0.1
 AGREEMENT, CLOSE_AGREEMENT = 0.85, 0.94  # IoUs of an aligned box with the network's
 
 
@@ -22,10 +23,7 @@ class BoxFilter:
 
     def __init__(self, given: Box, frame_size: tuple[int, int], settings: HybridSettings) -> None:
         self._settings, self._frame_size = settings, frame_size
-        self._network_lead = self._aligner_lead = (
-            1.0,
-            1.0,
-        )  # factors from the box's sides to the reported ones
+        self._network_lead = self._aligner_lead = 1.0, 1.0  # from the box's sides to the reported ones
         self._as_given = True  # only alignment has moved it
         self._given = self.box = given
 
@@ -64,6 +62,10 @@ class BoxFilter:
         self._as_given = False
         self._go_to(candidate.box, self._settings.size_rate * candidate.score)
         self._network_lead, self._aligner_lead = self._lead_to(candidate.box), (1.0, 1.0)
+
+    def follow_hidden(self, candidate: Candidate) -> None:
+        """The candidate is mostly what hides the target, so its size counts for little."""
+        self._go_to(candidate.box, HIDDEN_SIZE_RATE)
 
     def _go_to(self, measured: Box, share: float) -> None:
         """Go to the measured centre, and `share` of the way to its size."""

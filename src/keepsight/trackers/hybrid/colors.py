@@ -1,5 +1,7 @@
 """What the tracker knows of its target's colours. They rank places, and tell the target from strangers."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,11 +15,15 @@ SAMPLES_PER_CELL = 2  # a side
 GIVEN_PALETTES = 4  # the first box's, and the latest corrections'
 GREY_SPREAD = 4  # levels between the channels, within which a picture has no colour
 PURE = 0.65  # the purity from which colours alone can outline the target
+MAIN_SHARE = 0.65  # of the colours near the target, that must lie in one piece
+SOLID = 0.5  # of the usual solidity; colours that are more scattered are not one object's
 BLOB_AREAS = 0.65, 1.7  # of the usual one
 Floats = NDArray[np.float32]
 _STEP = CROP / len(CELL_CENTERS) / SAMPLES_PER_CELL  # window units
 _PLACES = np.arange(_STEP / 2, CROP, _STEP, dtype=np.float32) + 0.5
 _NEARBY = (np.hypot(_PLACES - CROP / 2, _PLACES[:, None] - CROP / 2) < 1.4 * TARGET).astype(np.float32)
+_APART = abs(_PLACES - _PLACES[:, None]) / _STEP  # samples
+_ADJACENT, _SMOOTHING = (_APART < 1.5).astype(np.float32), np.exp(-np.minimum(_APART**2 / 8, 20))
 
 
 class TargetColors:
@@ -28,6 +34,8 @@ class TargetColors:
         self._given_palettes: list[Palette] = []
         self._blob_area = 1.0  # of the target's own colours, in the frame's pixels
         self._purity = 0.0  # the share of those colours near the target that lay in its box
+        self._blob_margin = 1.0  # from the sides of their bounds to those of the box
+        self._solidity = 0.0  # of those colours
         self._grey = False  # whether the picture was, when the colours were learned
 
     def match_map(self, window: Window, samples: Pixels) -> Floats:
@@ -46,24 +54,27 @@ class TargetColors:
     def blob(self, window: Window, samples: Pixels) -> Box | None:
         """The bounds of the target's colours near the window's middle, whichever way the target is turned.
 
-        It is None unless only the target has those colours, and about as much of them shows as usual.
+        It is None unless only the target has those colours, and about as much of them shows, in one piece.
         """
         if self._purity < PURE or window.extent.encoded < CELLS or is_grey(samples) != self._grey:
             return None
-        weights = self._nearby_evidence(color_bins(samples))
+        bins = color_bins(samples)
+        evidence = self._nearby_evidence(bins)
+        weights = _main_piece(evidence)
         area = float(weights.sum())
         if not BLOB_AREAS[0] < area * _sample_area(window) / self._blob_area < BLOB_AREAS[1]:
             return None
-        profiles = np.array([weights.sum(0), weights.sum(1)]) / area
-        center = profiles @ _PLACES
-        size = np.sqrt(12 * (profiles * np.square(_PLACES - center[:, None])).sum(1)) + _STEP  # as if uniform
-        return window.to_frame(Box.around(center, size)) if size.prod() < 4 * TARGET**2 else None
+        if area < MAIN_SHARE * evidence.sum() or _solidity(weights) < SOLID * self._solidity:
+            return None
+        bounds = self._bounds(bins, weights).scaled(self._blob_margin)
+        return window.to_frame(bounds) if bounds.area < 4 * TARGET**2 else None
 
-    def evidence(self, pixels: Pixels, target_area: float) -> Floats:
+    def evidence(self, pixels: Pixels, target_area: float, rarity_power: float) -> Floats:
         """0..1 for each pixel: high for the target's colours, unless they cover far more than its area."""
         bins = color_bins(pixels)
         rarity = np.minimum(2 * (target_area + 1) / np.bincount(bins.ravel())[bins], 1).astype(np.float32)
-        evidence: Floats = np.maximum(2 * self._model.foreground_probability(bins) - 1, 0) * rarity
+        likeness = np.maximum(2 * self._model.foreground_probability(bins) - 1, 0)
+        evidence: Floats = likeness * rarity**rarity_power
         return evidence
 
     def similarity(self, picture: Picture, samples: Pixels, box: Box) -> float:
@@ -98,9 +109,22 @@ class TargetColors:
             float((evidence * inside).sum() / (evidence.sum() + 1)),
         )
         self._blob_area += max(rate, 0.5) * (area * _sample_area(window) - self._blob_area)
+        if area:
+            margin = min(max(math.sqrt(box.area / self._bounds(bins, evidence * inside).area), 1), 1.5)
+            self._blob_margin += max(rate, 0.5) * (margin - self._blob_margin)
+            self._solidity += max(rate, 0.5) * (_solidity(evidence * inside) - self._solidity)
         self._purity += max(rate, 0.5) * (purity * (area > 0.15 * inside.sum()) - self._purity)
         own = float((self._model.foreground_probability(bins) * core).sum() / (core.sum() + 1e-9))
         self._own_probability += rate * (max(own, 0.05) - self._own_probability)
+
+    def _bounds(self, bins: NDArray[np.intp], marked: Floats) -> Box:
+        """The box that has the spread of the marked samples. What merely touches the target counts less."""
+        weights = marked * self._model.foreground_probability(bins) ** 8
+        profiles = np.array([weights.sum(0), weights.sum(1)]) / weights.sum()
+        center = profiles @ _PLACES
+        return Box.around(
+            center, np.sqrt(12 * (profiles * np.square(_PLACES - center[:, None])).sum(1)) + _STEP
+        )
 
     def _nearby_evidence(self, bins: NDArray[np.intp]) -> Floats:
         evidence: Floats = (self._model.foreground_probability(bins) > 0.7) * _NEARBY
@@ -111,6 +135,23 @@ def color_samples(image: Pixels, window: Window) -> Pixels:
     """The pixels of a search image whose colours count: 2 x 2 for each cell."""
     step = len(image) // (window.extent.encoded * SAMPLES_PER_CELL)
     return image[step // 2 :: step, step // 2 :: step].copy()
+
+
+def _main_piece(marked: Floats) -> Floats:
+    """The marked samples that are connected to the place where they lie thickest."""
+    piece = np.zeros_like(marked)
+    piece.flat[(marked * (_SMOOTHING @ marked @ _SMOOTHING)).argmax()] = 1
+    while ((grown := np.minimum(_ADJACENT @ piece + piece @ _ADJACENT, marked)) > piece).any():
+        piece = grown
+    return np.minimum(piece, marked)
+
+
+def _solidity(weights: Floats) -> float:
+    """How well the marked samples fill the ellipse that has their spread: 1 if they are that ellipse."""
+    area = weights.sum() + 1e-6
+    x, y = (_PLACES - profile @ _PLACES / area for profile in (weights.sum(0), weights.sum(1)))
+    across, down = weights.sum(0) @ x**2 / area + _STEP**2 / 12, weights.sum(1) @ y**2 / area + _STEP**2 / 12
+    return float(area * _STEP**2 / (4 * np.pi * np.sqrt(across * down - (y @ weights @ x / area) ** 2)))
 
 
 def _sample_area(window: Window) -> float:

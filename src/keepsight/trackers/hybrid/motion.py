@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from keepsight.features.picture import Picture
 from keepsight.geometry import Box
 from keepsight.trackers.hybrid.aligner import TemplateAligner
@@ -10,6 +12,10 @@ from keepsight.trackers.hybrid.aligner import TemplateAligner
 Point = tuple[float, float]
 ERROR_RATE = 0.15  # a measurement, for the running means of squared errors
 LONGEST_GAP = 12  # frames; motion is not carried on for longer, and a later sighting tells nothing of it
+DRIFT_RATE = 0.04  # a measurement, for the long-term velocity
+LONGEST_COAST = 60  # frames for which an unseen target keeps that velocity
+STRAIGHT = 0.6, 0.9  # that velocity over the mean speed, from where it starts to count to where it fully does
+BOUNCE = 5  # times its usual error, from which a flying target has hit something
 DAMPING = 0.85  # a frame, of the motion of a target that is not seen
 
 
@@ -30,6 +36,10 @@ class _Filter:
     def update(self, step: complex, frames: float, scene: complex, count: int) -> None:
         """Take in the `count`th step. The first steps set the filter's state, and are not held against it."""
         error = step - self.step(frames, scene)
+        if self.acceleration_gain and count > 3 and abs(error) ** 2 > BOUNCE**2 * (self.squared_error + 1):
+            self.squared_error = 2 * self.squared_error + 1
+            self.velocity += error / frames + self.acceleration * frames  # gravity is as it was
+            return
         if (judged := count - bool(self.velocity_gain) - bool(self.acceleration_gain)) > 0:
             self.squared_error += max(ERROR_RATE, 1 / judged) * (abs(error) ** 2 - self.squared_error)
         if count == 1:
@@ -51,11 +61,14 @@ class MotionModel:
     _frames: float  # since
     _damped_frames: float  # of motion that the prediction holds
 
-    def __init__(self, center: Point) -> None:
+    def __init__(self, center: Point, frame_size: tuple[int, int]) -> None:
+        self.frame_size = frame_size
+        self._drift, self._mean_speed = 0j, 0.0  # pixels a frame, over the long term
+        self._steady, self._darting = _Filter(0.2), _Filter(0.8)
         self._filters = [
             _Filter(0.0),  # it jitters about one place
-            _Filter(0.2),  # it moves steadily
-            _Filter(0.8),  # it darts
+            self._steady,
+            self._darting,
             _Filter(1.5, 1.0),  # it flies
             _Filter(0.2, follows_scene=True),  # the camera shakes
         ]
@@ -75,6 +88,11 @@ class MotionModel:
         return math.sqrt(min(each.squared_error for each in self._filters if not each.follows_scene))
 
     @property
+    def speed(self) -> float:
+        """Pixels a frame, lately."""
+        return abs(self._darting.velocity)
+
+    @property
     def travel(self) -> float:
         """Pixels from where the target was last seen to where it is predicted."""
         return abs(complex(*self.predicted) - self._position)
@@ -91,6 +109,8 @@ class MotionModel:
             weight = (each.squared_error + 0.1) ** -2
             step, total = step + weight * each.step(self._damped_frames, self._scene), total + weight
         position = self._position + step / total
+        if self._frames > 1 and self.steps > LONGEST_GAP:
+            position = self._coasted(position)
         self.predicted = position.real, position.imag
 
     def update(self, center: Point) -> None:
@@ -100,6 +120,9 @@ class MotionModel:
             error = math.dist(center, self.predicted) / max(self._frames, 1)
             rate = max(ERROR_RATE, 1 / max(self.steps - 1, 1))  # the first step could not be predicted
             self._squared_error += rate * (error**2 - self._squared_error)
+            rate = max(DRIFT_RATE, 1 / self.steps)
+            self._drift += rate * ((complex(*center) - self._position) / self._frames - self._drift)
+            self._mean_speed += rate * (abs(self._steady.velocity) - self._mean_speed)
             for each in self._filters:
                 each.update(complex(*center) - self._position, self._frames, self._scene, self.steps)
         self.relocate(center)
@@ -110,6 +133,14 @@ class MotionModel:
         self._position = complex(*center)
         self._scene = 0j
         self._frames = self._damped_frames = 0.0
+
+    def _coasted(self, position: complex) -> complex:
+        """A target that has long kept one course, as a walker does, keeps it while it is hidden."""
+        straightness = np.interp(abs(self._drift) / (self._mean_speed + 1e-6), STRAIGHT, (0, 1))
+        frames = max(min(self._frames, LONGEST_COAST) - self._damped_frames, 0)
+        position += self._drift * float(straightness) * frames
+        width, height = self.frame_size
+        return complex(min(max(position.real, 0), width), min(max(position.imag, 0), height))
 
     def prior(self, box: Box, size: float, frames_lost: int) -> float:
         """0..1: how well a box of a target with sides of `size` pixels fits the prediction."""

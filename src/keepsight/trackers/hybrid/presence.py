@@ -6,11 +6,14 @@ from keepsight.trackers.hybrid.candidate import Candidate
 from keepsight.trackers.hybrid.settings import HybridSettings
 
 FIRST_TYPICAL_SCORE = 0.7
-TYPICAL_SCORE_RATE = 0.07
+FIRST_SCORES = 5  # whose plain mean starts the typical score
+CLEAR_RATE, DOUBTFUL_RATE = 0.07, 0.03  # for the typical score, which must not sink to an occluder's
+PEAK_DECAY = 0.997  # a search, of the highest typical score
 LEAST_SCORE = 0.2  # however low the typical one; twice this where the target is not expected
-RESUMING = 0.8  # what is left of a place's prior once the target has been lost
-FADING = 0.935  # and after each lost frame
+FADING = 0.935  # what is left of a place's prior after each lost frame
 UNEXPECTED = 0.3  # the prior below which a target counts as found again, not as followed
+EXPECTED, FAIRLY_EXPECTED = 0.8, 0.4  # priors from which any score, and a good one, continue a track
+GOOD = 0.85  # of the peak score
 CONFIRMATION = 20  # searches for which it then stays uncertain, unless it scores as well as it used to
 LOST_CONFIDENCE = 0.4  # of the score, which overstates the box's IoU while the target is lost
 
@@ -27,6 +30,7 @@ class Presence:
     def __init__(self, settings: HybridSettings) -> None:
         self._settings = settings
         self._typical_score = FIRST_TYPICAL_SCORE
+        self._peak_score = 0.0  # the typical score, before the poor views that led up to a loss
         self._scores = 1  # behind the typical score; the first guess counts as one
         self._unconfirmed = 0  # searches left
         self.state = State.TRACKING
@@ -36,7 +40,7 @@ class Presence:
 
     def expectation(self, candidate: Candidate) -> float:
         """0..1: how strongly the target is expected there. Its place tells less the longer it is lost."""
-        return candidate.prior * (RESUMING * FADING**self.frames_lost if self.frames_lost else 1)
+        return candidate.prior * FADING**self.frames_lost
 
     def threshold(self, expectation: float) -> float:
         """The least score that counts as the target. An unexpected place needs a higher one."""
@@ -46,13 +50,22 @@ class Presence:
         high = max(2 * LEAST_SCORE, max(self._settings.found_threshold, typical) * typical)
         return high + expectation * (low - high)
 
-    def jump_threshold(self, nearby_score: float) -> float:
-        """The least score for which the box jumps. At first the target is likelier hidden than gone."""
+    def jump_threshold(self, nearby_score: float, is_fast: bool) -> float:
+        """The least score for which the box jumps. A slow target is at first likelier hidden than gone."""
         margin = self._settings.jump_margin / (5 if self._unconfirmed else 1)
-        share = self._settings.jump_threshold - 0.01 * self.frames_lost if self._scores > 1 else 0
+        share = 0 if is_fast else self._settings.jump_threshold - 0.01 * self.frames_lost
         return max(
             self.threshold(0), share * max(self._typical_score, FIRST_TYPICAL_SCORE), nearby_score + margin
         )
+
+    def is_continued_by(self, candidate: Candidate) -> bool:
+        """Whether a candidate follows on from the last frame so plainly that its colours do not matter."""
+        needed = FAIRLY_EXPECTED if candidate.score > GOOD * self._peak_score else EXPECTED
+        return not self.frames_lost and candidate.prior > needed
+
+    def claim(self, candidate: Candidate) -> float:
+        """Above 0: this target's right to a candidate against other targets'. A lost one's is weaker."""
+        return candidate.score * self.expectation(candidate) / (2 if self.frames_lost else 1) + 1e-3
 
     def is_poor(self, score: float) -> bool:
         """Whether a score is well below the target's typical one."""
@@ -61,7 +74,7 @@ class Presence:
     def is_clear(self, candidate: Candidate) -> bool:
         """Whether an accepted candidate is good enough to learn from, and to look no further."""
         if self._unconfirmed or self.expectation(candidate) < UNEXPECTED:
-            return candidate.score >= self._typical_score
+            return candidate.score >= max(self._typical_score, self._peak_score)
         return candidate.is_blob or not self.is_poor(candidate.score)
 
     def accept(self, candidate: Candidate) -> None:
@@ -75,13 +88,24 @@ class Presence:
             self.doubt(candidate.score)
         if not (self._unconfirmed or candidate.is_blob):
             self._scores += 1
-            rate = max(TYPICAL_SCORE_RATE, 1 / self._scores)
+            rate = (
+                1 / self._scores
+                if self._scores <= FIRST_SCORES
+                else CLEAR_RATE
+                if self.state is State.TRACKING
+                else DOUBTFUL_RATE
+            )
             self._typical_score += rate * (candidate.score - self._typical_score)
+            self._peak_score = max(self._typical_score, PEAK_DECAY * self._peak_score)
 
     def doubt(self, confidence: float) -> None:
         """The target is present, but this frame is not to be learned from."""
         self.state, self.confidence, self.frames_lost = State.UNCERTAIN, confidence, 0
         self.frames_in_doubt += 1
+
+    def hide(self) -> None:
+        """The lost target is thought to be behind a neighbour, so its place tells as much as at first."""
+        self.frames_lost = 0
 
     def reject(self, best_score: float) -> None:
         """Nothing in this frame is the target."""

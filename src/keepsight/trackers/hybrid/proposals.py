@@ -21,7 +21,7 @@ SAME_SIZE_SEARCHES = 12  # before other sizes are tried
 class Proposals:
     """Prefers places where the target's colours stand out, and that have waited longest for a search."""
 
-    def __init__(self, region: Box, expected: Box) -> None:
+    def __init__(self, region: Box, expected: Box, is_fresh: bool) -> None:
         """`region` is the part of the frame to search, and `expected` where the target should have been."""
         step = max(math.sqrt(region.area / PLACES), math.sqrt(expected.area) / 6)
         self.region, self._size = region, expected.size
@@ -35,6 +35,8 @@ class Proposals:
         head_start = 20 + 60 / (2 + distance / math.sqrt(expected.area))  # nearby places go first
         self._waits = {scale: head_start.copy() for scale in SCALES}  # searches since each place had one
         self._searches = 0
+        # Later, a common colour is the scene's. At first, it may be the target's and a large object's alike.
+        self._rarity_power = 0.5 if is_fresh else 1.0
 
     def next_window(
         self, picture: Picture, colors: TargetColors, reach: float, excluded: list[Box]
@@ -64,7 +66,7 @@ class Proposals:
         x = self.region.x + across * (self._searches % 3 - 1) / 3
         y = self.region.y + down * (self._searches % 4 - 1.5) / 4
         thumbnail = picture.crop(Box(x, y, *self.region.size), (len(self._xs), len(self._ys)))
-        evidence = colors.evidence(thumbnail, width / across * height / down)
+        evidence = colors.evidence(thumbnail, width / across * height / down, self._rarity_power)
         inside, around = (
             _running_mean(len(self._ys), sides * height / down)
             @ evidence

@@ -23,6 +23,7 @@ DETAIL = 2  # colour samples a side, for each of the decoder's logits
 COLOR_WEIGHT, COLOR_LIMIT = 1.5, 4.0  # for the colours' log odds
 COLOR_RATE = 0.15  # for each decoded mask
 BOUNDING = -0.5  # the logit from which a place counts towards the mask's bounds
+DISAGREEMENT = 0.2  # box sides; a bound further off than this is likelier hidden or merged than right
 FITS = 0.5, 0.8  # IoUs of a given box with its mask's bounds, over which the bounds come to be trusted
 
 
@@ -76,7 +77,9 @@ class Segmenter:
         self._color_rate, self._reach = COLOR_RATE, DECODED
         bounds = self._bounds()
         measured = np.array(bounds.corners) + self._margins * (bounds.size * 2)
-        left, top, right, bottom = (box.corners + self._share * (measured - box.corners)).tolist()
+        shifts = measured - box.corners
+        shifts *= self._share / (1 + np.square(shifts / (box.size * 2) / DISAGREEMENT))
+        left, top, right, bottom = (box.corners + shifts).tolist()
         self._tight = Box(left, top, right - left, bottom - top)
 
     def tightened(self, box: Box) -> Box:

@@ -18,26 +18,27 @@ class HybridSettings:
     # Alignment. A residual is the change in the target's pixels, as a share of their contrast.
     steady_residual: float = within(0.12, 0, 1)  # below it, alignment alone places the box
     skip_residual: float = within(0.66, 0, 1)  # below it, the frame after a network pass needs none
-    max_skipped: int = within(8, 0, 1000)  # frames in a row without the network
+    max_skipped: int = within(12, 0, 1000)  # frames in a row without the network
 
     # Choosing a place
-    filter_share: float = within(0.68, 0, 1)  # the filter's share of a score; the rest is the parts'
+    filter_share: float = within(0.8, 0, 1)  # the filter's share of a score; the rest is the parts'
     color_power: float = within(0.5, 0, 1)  # a place's rank is its score times its colour match to this power
     blobs: bool = True  # outline the target by its colours where the network knows it poorly
     distance_penalty: float = within(0.45, 0, 10)  # a rank falls by exp(-this x distance^2), in target sides
 
     # The size, as shares of the way to a measurement
     size_rate: float = within(0.55, 0, 1)  # to the network's, times its score
-    size_lead: float = within(0.6, 0, 1)  # of the rest of that way, for the reported box alone
-    zoom_rate: float = within(0.8, 0, 1)  # to the aligner's, as far as width and height change alike
-    mask_share: float = within(0.0, 0, 1)  # to the mask's bounds, for the reported box alone
+    size_lead: float = within(0.7, 0, 1)  # of the rest of that way, for the reported box alone
+    zoom_rate: float = within(1.0, 0, 1)  # to the aligner's, as far as width and height change alike
+    mask_share: float = within(0.5, 0, 1)  # to the mask's bounds, for the reported box alone
+    tighten: bool = False  # decode masks for that purpose even if `masks` is off
 
     # Learning
     cutout: bool = True  # also learn a given box on another background
     parts_rate: float = within(0.07, 0, 1)
-    update_interval: int = within(12, 1, 1000)  # frames between updates of the filter and the colours
-    filter_rate: float = within(0.16, 0, 1)  # an update
-    color_rate: float = within(0.12, 0, 1)  # an update
+    update_interval: int = within(20, 1, 1000)  # most frames between updates of the filter and the colours
+    filter_rate: float = within(0.2, 0, 1)  # an update
+    color_rate: float = within(0.18, 0, 1)  # an update
 
     # The state, from the score as a share of the target's typical score
     lost_threshold: float = within(0.45, 0, 1)  # lost below it
@@ -50,5 +51,10 @@ class HybridSettings:
     def __post_init__(self) -> None:
         check_settings(self)
 
+    @property
+    def decodes_masks(self) -> bool:
+        """Whether the mask decoder runs."""
+        return self.masks or self.tighten
 
-PRESETS = {"default": HybridSettings(), "accurate": HybridSettings(network="large", mask_share=0.6)}
+
+PRESETS = {"default": HybridSettings(), "accurate": HybridSettings(network="large", tighten=True)}

@@ -12,8 +12,9 @@ from keepsight.trackers.hybrid.appearance import Appearance, SearchFeatures
 from keepsight.trackers.hybrid.candidate import Candidate, find_candidates
 from keepsight.trackers.hybrid.colors import TargetColors
 from keepsight.trackers.hybrid.settings import HybridSettings
-from keepsight.trackers.hybrid.window import CELLS, Window
+from keepsight.trackers.hybrid.window import CELLS, CENTRAL, Window
 
+CLOSE_UP = 1.4  # the distance penalty when one place is checked
 LONGEST_BLOB = 1.6  # of the target's diagonal
 NEW_LOOK = 7  # times as fast, the recent parts learn a look that only the colours recognised
 COLOR_PATIENCE = 40  # lost frames, over which the colours may change as the light does
@@ -22,7 +23,7 @@ COLOR_PATIENCE = 40  # lost frames, over which the colours may change as the lig
 class TargetModel:
     def __init__(self, model: Model, settings: HybridSettings) -> None:
         self._settings = settings
-        self._appearance = Appearance(model, settings.network, settings.masks or settings.mask_share > 0)
+        self._appearance = Appearance(model, settings.network, settings.decodes_masks)
         self._next_update = 0  # the frame, counted from the latest given box
         self._diagonal = 0.0  # pixels, the longest lately of the boxes that the network was sure of
         self.colors = TargetColors()
@@ -33,6 +34,10 @@ class TargetModel:
         return find_candidates(
             seen, self.colors.match_map(seen.window, seen.colors), distance_penalty, self._settings
         )
+
+    def check(self, picture: Picture, place: Box) -> Steps[Candidate]:
+        """What the network makes of `place` when that is in the middle of its window."""
+        return next((yield from self.search(picture, Window.around(place, CENTRAL), CLOSE_UP)))
 
     def has_colors(self, picture: Picture, candidate: Candidate, frames_lost: int) -> bool:
         """Whether a candidate's colours are like enough to the target's, after so long a loss."""
@@ -69,6 +74,6 @@ class TargetModel:
         haste = NEW_LOOK if candidate.is_blob else 1
         yield from self._appearance.update_parts(seen, box, 0.0, min(haste * settings.parts_rate, 1))
         if (frame >= self._next_update or candidate.is_blob) and seen.window.extent.encoded == CELLS:
-            self._next_update = frame + settings.update_interval
+            self._next_update = frame + min(settings.update_interval, 2 + frame // 2)  # sooner at first
             self.colors.learn(picture, seen.window, seen.colors, box, settings.color_rate)
             yield from self._appearance.update_filter(seen, box, settings.filter_rate)

@@ -17,19 +17,23 @@ from keepsight.trackers.hybrid.association import Bid, Group, Neighbours
 from keepsight.trackers.hybrid.box import ROUGH_FIT, BoxFilter
 from keepsight.trackers.hybrid.candidate import Candidate
 from keepsight.trackers.hybrid.crossing import Crossing, weighed_center
+from keepsight.trackers.hybrid.guess import SETTLED, BestGuess
 from keepsight.trackers.hybrid.motion import LONGEST_GAP, MotionModel, SceneMotion
-from keepsight.trackers.hybrid.presence import UNEXPECTED, Presence, State
-from keepsight.trackers.hybrid.redetection import FRESH_FRAMES, Redetector
+from keepsight.trackers.hybrid.presence import EXPECTED, Presence, State
+from keepsight.trackers.hybrid.redetection import FRESH_FRAMES, Outlook, Redetector
 from keepsight.trackers.hybrid.segmenter import Segmenter
 from keepsight.trackers.hybrid.settings import PRESETS, HybridSettings
-from keepsight.trackers.hybrid.target_model import TargetModel
+from keepsight.trackers.hybrid.target_model import COLOR_PATIENCE, TargetModel
 from keepsight.trackers.hybrid.window import CENTRAL, NARROW, WHOLE, Extent, Window
 
 CORRECTION_RATE = 0.5  # the weight of a user's later box against all that was learned before
-EXPECTED = 0.8  # the expectation from which a place need not have the target's colours
 ERRATIC = 0.2  # target sides: the prediction error from which the camera's motion is measured
 BLOB_SCORE = 0.5  # the IoU to expect of a box that is taken from colours alone
+BLOB_PRIOR = 0.6  # colours alone do not move the box to a less expected place
 CENTERED = 0.8  # the residual below which the aligner has put the window on the target
+OFF_CENTER = 0.7  # target sides, from which a poor peak gets a window of its own
+FAST = 2  # target sides a frame
+HIDDEN_PRIOR = 0.5  # from which a peak on a neighbour is taken for the target behind it
 TURNS = 3  # frames; during a loss, each of the two searches gets at least one in so many
 FAINT = 0.15  # the score from which a newly lost target's best guess is searched on every frame
 
@@ -50,6 +54,7 @@ class HybridTracker(Tracker[HybridSettings]):
     _aligner: TemplateAligner | None  # only while the state is TRACKING
     _scene: SceneMotion | None
     _redetector: Redetector | None
+    _guess: BestGuess  # while the state is LOST
     _best: Candidate | None  # of the latest search
 
     def __init__(self, settings: HybridSettings, model: Model, color: str = "rgb") -> None:
@@ -93,6 +98,7 @@ class HybridTracker(Tracker[HybridSettings]):
         if self._alignment_suffices(predicted, alignment) or self._is_turn_of_redetection():
             return Observation(predicted, alignment, None)
         candidates = yield from self._search_nearby(picture, self._extent(alignment))
+        candidates = yield from self._look_again_if_missed(picture, candidates)
         self._crossing.check(candidates[0].box, predicted, self._motion)
         self._best = candidates[0] = self._outlined_by_color(picture, candidates[0])
         return Observation(predicted, alignment, [c for c in candidates if self._is_plausible(picture, c)])
@@ -110,7 +116,7 @@ class HybridTracker(Tracker[HybridSettings]):
             yield from self._accept(picture, found, alignment)
             yield from self._learn_if_clear(picture, found)
         else:
-            self._lose(seen)
+            self._lose(picture, seen)
         self._watch_scene(picture)
         return self._result(picture)
 
@@ -118,9 +124,9 @@ class HybridTracker(Tracker[HybridSettings]):
 
     def _start(self, picture: Picture, box: Box) -> Steps[None]:
         self._target = TargetModel(self.model, self.settings)
-        self._motion = MotionModel(box.center)
+        self._motion = MotionModel(box.center, picture.size)
         self._neighbours = Neighbours(box)
-        is_segmented = (self.settings.masks or self.settings.mask_share) and self.model.format > 1
+        is_segmented = self.settings.decodes_masks and self.model.format > 1
         self._segmenter = Segmenter(self.model, self.settings) if is_segmented else None
         yield from self._restart(picture, box, 1.0)
 
@@ -134,7 +140,7 @@ class HybridTracker(Tracker[HybridSettings]):
         yield from self._restart(picture, box, CORRECTION_RATE)
 
     def _set_path(self, path: Sequence[tuple[float, Box]]) -> None:
-        self._motion = MotionModel(path[0][1].center)
+        self._motion = MotionModel(path[0][1].center, self._motion.frame_size)
         for (before, _), (time, box) in pairwise(path):
             self._motion.advance(abs(time - before))
             self._motion.update(box.center)
@@ -144,6 +150,7 @@ class HybridTracker(Tracker[HybridSettings]):
         self._presence, self._crossing = Presence(self.settings), Crossing()
         self._aligner = TemplateAligner(picture, box)
         self._scene = self._redetector = self._best = None
+        self._last_clear = box
         self._frame = self._searched_frame = 0  # counted from this one
         seen = yield from self._target.learn_given(picture, box, rate)
         if self._segmenter:
@@ -186,10 +193,10 @@ class HybridTracker(Tracker[HybridSettings]):
         """Once a loss is no longer fresh, a frame has time for one search, nearby or elsewhere."""
         lost = self._presence.frames_lost
         is_gone = lost > LONGEST_GAP or (self._best is not None and self._best.score < FAINT)
-        return self.settings.redetect and is_gone and lost >= 2 * FRESH_FRAMES and lost % TURNS != 0
+        return self.settings.redetect and is_gone and lost >= SETTLED and lost % TURNS != 0
 
     def _extent(self, alignment: Alignment) -> Extent:
-        if self._presence.frames_lost >= 2 * FRESH_FRAMES:
+        if self._presence.frames_lost >= SETTLED:
             return NARROW
         return CENTRAL if alignment.residual < CENTERED and not self._neighbours.boxes else WHOLE
 
@@ -204,19 +211,34 @@ class HybridTracker(Tracker[HybridSettings]):
         self._searched_frame = self._frame
         return candidates
 
+    def _look_again_if_missed(self, picture: Picture, candidates: list[Candidate]) -> Steps[list[Candidate]]:
+        """The network scores a target low near the edge of its cells, so it looks wider, and then closer."""
+        if self._presence.frames_lost:
+            return candidates
+        if candidates[0].features.window.extent == CENTRAL and candidates[0].score < self._presence.threshold(
+            1
+        ):
+            candidates = yield from self._search_nearby(picture, WHOLE)
+        best, expected = candidates[0], self._filter.box
+        offset = math.dist(best.box.center, expected.center) / self._filter.size
+        if offset > OFF_CENTER and self._presence.is_poor(best.score):
+            closer = yield from self._target.check(picture, Box.around(best.box.center, expected.size))
+            candidates[0] = self._with_prior(closer) if closer.score > best.score else best
+        return candidates
+
     def _with_prior(self, candidate: Candidate) -> Candidate:
         return replace(
             candidate, prior=self._motion.prior(candidate.box, self._filter.size, self._presence.frames_lost)
         )
 
     def _is_plausible(self, picture: Picture, candidate: Candidate) -> bool:
-        """It must score well enough. Where it is not expected, it must also have the target's colours."""
-        expectation = self._presence.expectation(candidate)
+        """It must score well enough. Unless it plainly goes on from the track, it needs the colours too."""
+        presence = self._presence
         return candidate.is_blob or (
-            candidate.score >= self._presence.threshold(expectation)
+            candidate.score >= presence.threshold(presence.expectation(candidate))
             and (
-                expectation > EXPECTED
-                or self._target.has_colors(picture, candidate, self._presence.frames_lost)
+                presence.is_continued_by(candidate)
+                or self._target.has_colors(picture, candidate, presence.frames_lost)
             )
         )
 
@@ -225,7 +247,7 @@ class HybridTracker(Tracker[HybridSettings]):
         seen, is_wanted = candidate.features, self.settings.blobs and self._presence.is_poor(candidate.score)
         if is_wanted and not self._crossing.is_under_way and (box := self._target.blob(picture, seen)):
             blob = self._with_prior(replace(candidate, box=box, score=BLOB_SCORE, is_blob=True))
-            if self._presence.expectation(blob) > UNEXPECTED and not self._neighbours.touch(box):
+            if self._presence.expectation(blob) > BLOB_PRIOR and not self._neighbours.touch(box):
                 return blob
         return candidate
 
@@ -238,7 +260,7 @@ class HybridTracker(Tracker[HybridSettings]):
     def _bids(self, seen: Observation) -> list[Bid]:
         if seen.candidates is None:
             return [Bid(box, 1.0)] if (box := self._present_box) else []
-        return [Bid(c.box, c.score * self._presence.expectation(c) + 1e-3) for c in seen.candidates]
+        return [Bid(candidate.box, self._presence.claim(candidate)) for candidate in seen.candidates]
 
     # The steps of `_conclude`
 
@@ -257,16 +279,20 @@ class HybridTracker(Tracker[HybridSettings]):
     def _redetect_if_in_doubt(
         self, picture: Picture, seen: Observation, candidate: Candidate | None
     ) -> Steps[Candidate | None]:
-        doubt = self._presence.frames_in_doubt
-        is_due = doubt < FRESH_FRAMES or doubt % TURNS == 1 or seen.candidates is None
+        doubt, lost = self._presence.frames_in_doubt, self._presence.frames_lost
+        is_fresh = doubt < FRESH_FRAMES or not (candidate or lost)
+        is_due = is_fresh or doubt % TURNS == 1 or seen.candidates is None
         is_clear = candidate is not None and self._presence.is_clear(candidate)
-        if is_clear or not (is_due and self.settings.redetect and self._best):
+        is_first_dip = candidate is not None and candidate.prior > EXPECTED and not doubt  # it often passes
+        if is_clear or is_first_dip or not (is_due and self.settings.redetect and self._best):
             return None
         self._redetector = self._redetector or Redetector(self._target, self._presence, self._neighbours)
-        reach = self._motion.reach(self._filter.size, self._presence.frames_lost)
         # A place that scores well but was refused, as a stranger or a neighbour is, sets no high bar.
         nearby = candidate or replace(self._best, score=min(self._best.score, self._presence.threshold(1)))
-        found = yield from self._redetector.search(picture, seen.predicted, reach, nearby)
+        size = self._filter.size
+        is_fast = not self._motion.steps or self._motion.speed > FAST * size
+        outlook = Outlook(seen.predicted, self._last_clear, self._motion.reach(size, lost), is_fresh, is_fast)
+        found = yield from self._redetector.search(picture, outlook, nearby)
         return found and self._with_prior(found)
 
     def _accept(self, picture: Picture, candidate: Candidate, alignment: Alignment) -> Steps[None]:
@@ -280,7 +306,7 @@ class HybridTracker(Tracker[HybridSettings]):
 
     def _learn_if_clear(self, picture: Picture, candidate: Candidate) -> Steps[None]:
         if self._presence.state is State.TRACKING:
-            self._redetector = None
+            self._redetector, self._last_clear = None, self._filter.box
             if not self._neighbours.touch(self._filter.box):
                 yield from self._target.learn(
                     picture,
@@ -289,12 +315,31 @@ class HybridTracker(Tracker[HybridSettings]):
                     self._frame,
                 )
 
-    def _lose(self, seen: Observation) -> None:
-        """The box goes to the best guess, but keeps its last trusted size."""
-        best, self._aligner = self._best, None
-        if best and seen.candidates is not None and not self._neighbours.touch(best.box):
-            self._filter.move_to(best.box.center)
+    def _lose(self, picture: Picture, seen: Observation) -> None:
+        """The box goes to the best guess, and keeps its last trusted size."""
+        best, lost, self._aligner = self._best, self._presence.frames_lost, None
+        guess = self._guess = self._guess if lost else BestGuess()
+        nearby = None if seen.candidates is None else best
+        if nearby:
+            is_suspect = guess.needs_colors(nearby, lost)
+            guess.rate(nearby, is_suspect and not self._target.has_colors(picture, nearby, COLOR_PATIENCE))
+        elsewhere = self._redetector and self._redetector.take_runner_up()
+        if elsewhere and guess.moves_to(elsewhere, lost):
+            self._best = elsewhere
+            self._filter.move_to(elsewhere.box.center)
+        elif nearby and guess.is_empty(lost):
+            self._filter.move_to(self._motion.predicted)
+        elif nearby and not self._neighbours.touch(nearby.box):
+            self._filter.move_to(nearby.box.center)
+        elif nearby and nearby.score > self._presence.threshold(1) and nearby.prior > HIDDEN_PRIOR:
+            self._go_behind_neighbour(nearby)
         self._presence.reject(best.score if best else 0)
+
+    def _go_behind_neighbour(self, candidate: Candidate) -> None:
+        """A hidden target goes along with what hides it, and is likely to come out beside it."""
+        self._filter.follow_hidden(candidate)
+        self._motion.update(self._filter.box.center)
+        self._presence.hide()
 
     def _segment(self, candidate: Candidate) -> Steps[None]:
         if self._segmenter:
