@@ -19,6 +19,7 @@ VERSIONS = {
     "The network on every frame": {"max_skipped": 0},
     "No zoom from the aligner": {"zoom_rate": 0},
     "Report the slow size": {"size_lead": 0},
+    "With boxes tightened by masks": {"tighten": True},
     "Fixed size": {"lock_size": True},
 }
 ONE_PASS = "one-pass", {"AUC": "{auc:.3f}"}

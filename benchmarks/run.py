@@ -1,6 +1,6 @@
 """Times everything that a user calls, and prints Markdown tables. Run it on a quiet machine.
 
-    python benchmarks/run.py [--only trackers,process,lab,page]
+    python benchmarks/run.py [--only trackers,process,lab,page,measure,render,export]
 
 KEEPSIGHT_NANO names the folder of Nano's models, and KEEPSIGHT_DATA the folder with otb/ and photos/.
 """
@@ -16,7 +16,7 @@ from shutil import copy
 
 from process import KEEPSIGHT, row, run
 
-PARTS = "trackers", "process", "lab", "page"
+PARTS = "trackers", "process", "lab", "page", "measure", "render", "export"
 
 
 def lab():
