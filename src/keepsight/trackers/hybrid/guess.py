@@ -4,7 +4,7 @@ from keepsight.trackers.hybrid.candidate import Candidate
 from keepsight.trackers.hybrid.motion import LONGEST_GAP
 
 SETTLED = 6  # lost frames, after which the target is no longer taken to be close by
-TRACE = 0.15  # the score under which a place shows nothing of the target
+TRACE = 0.1  # the score under which a place shows nothing of the target
 BETTER = 0.1  # the score by which a place elsewhere must beat the guess
 
 

@@ -7,7 +7,7 @@ from keepsight.trackers.hybrid.settings import HybridSettings
 
 FIRST_TYPICAL_SCORE = 0.7
 FIRST_SCORES = 5  # whose plain mean starts the typical score
-CLEAR_RATE, DOUBTFUL_RATE = 0.07, 0.03  # for the typical score, which must not sink to an occluder's
+CLEAR_RATE, DOUBTFUL_RATE = 0.07, 0.04  # for the typical score, which must not sink to an occluder's
 PEAK_DECAY = 0.997  # a search, of the highest typical score
 LEAST_SCORE = 0.2  # however low the typical one; twice this where the target is not expected
 FADING = 0.935  # what is left of a place's prior after each lost frame

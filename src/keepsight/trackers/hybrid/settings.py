@@ -17,7 +17,7 @@ class HybridSettings:
 
     # Alignment. A residual is the change in the target's pixels, as a share of their contrast.
     steady_residual: float = within(0.12, 0, 1)  # below it, alignment alone places the box
-    skip_residual: float = within(0.66, 0, 1)  # below it, the frame after a network pass needs none
+    skip_residual: float = within(0.72, 0, 1)  # below it, the frame after a network pass needs none
     max_skipped: int = within(12, 0, 1000)  # frames in a row without the network
 
     # Choosing a place
@@ -28,17 +28,17 @@ class HybridSettings:
 
     # The size, as shares of the way to a measurement
     size_rate: float = within(0.55, 0, 1)  # to the network's, times its score
-    size_lead: float = within(0.7, 0, 1)  # of the rest of that way, for the reported box alone
-    zoom_rate: float = within(1.0, 0, 1)  # to the aligner's, as far as width and height change alike
+    size_lead: float = within(0.6, 0, 1)  # of the rest of that way, for the reported box alone
+    zoom_rate: float = within(0.8, 0, 1)  # to the aligner's, as far as width and height change alike
     mask_share: float = within(0.5, 0, 1)  # to the mask's bounds, for the reported box alone
     tighten: bool = False  # decode masks for that purpose even if `masks` is off
 
     # Learning
     cutout: bool = True  # also learn a given box on another background
     parts_rate: float = within(0.07, 0, 1)
-    update_interval: int = within(20, 1, 1000)  # most frames between updates of the filter and the colours
-    filter_rate: float = within(0.2, 0, 1)  # an update
-    color_rate: float = within(0.18, 0, 1)  # an update
+    update_interval: int = within(14, 1, 1000)  # most frames between updates of the filter and the colours
+    filter_rate: float = within(0.16, 0, 1)  # an update
+    color_rate: float = within(0.12, 0, 1)  # an update
 
     # The state, from the score as a share of the target's typical score
     lost_threshold: float = within(0.45, 0, 1)  # lost below it
