@@ -82,6 +82,36 @@ def test_the_motion_model_predicts_free_flight_across_dropped_frames(speed, grav
     assert motion.predicted == pytest.approx(at(7 + gap), abs=2)
 
 
+def predicted_after(path, unseen_frames):
+    motion = MotionModel(path[0], (640, 480))
+    for place in path[1:]:
+        motion.advance(None)
+        motion.update(place)
+    for _ in range(unseen_frames):
+        motion.advance(None)
+    return motion.predicted
+
+
+@given(st.floats(-3, 3), st.floats(1, 2))
+def test_a_hidden_target_keeps_a_straight_course_but_stays_in_the_frame(across, down):
+    path = [(320 + across * time, 50 + down * time) for time in range(40)]
+    assert predicted_after(path, 40) == pytest.approx((320 + across * 79, 50 + down * 79), abs=2)
+    assert predicted_after([(x, y + 350) for x, y in path], 60)[1] == 480
+
+
+def test_a_hidden_target_that_went_to_and_fro_is_expected_nearby():
+    path = [(320 + 40 * np.sin(time / 5), 100) for time in range(95)]
+    assert predicted_after(path, 60) == pytest.approx((320, 100), abs=80)  # at its speed, it could go 480
+
+
+@given(st.floats(5, 9))
+def test_a_flight_is_predicted_again_straight_after_a_bounce(gravity):
+    def at(time):
+        return 20 * time, gravity * (time if time <= 8 else time - 16) ** 2
+
+    assert predicted_after([at(time) for time in range(10)], 1) == pytest.approx(at(10), abs=3)
+
+
 @given(seeds)
 def test_the_motion_model_does_not_chase_jitter(seed):
     motion = MotionModel((0, 0), (640, 480))

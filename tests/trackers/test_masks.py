@@ -84,6 +84,15 @@ def test_any_box_gets_a_mask_that_starts_inside_it(box):
     assert not result.present or result.mask.area > 0
 
 
+def test_the_accurate_preset_holds_all_of_a_diver_who_unfolds(data):
+    (sequence,) = load(data / "otb").only(["Diving"])
+    results = follow(
+        keepsight.create(preset="accurate", masks=True), list(sequence.frames), (176, 50, 21, 129)
+    )
+    assert iou([result.box for result in results[200:210]], sequence.boxes[201:211]).min() > 0.5
+    assert iou([result.mask.box for result in results[200:210]], sequence.boxes[201:211]).min() > 0.5
+
+
 @PRESETS
 def test_a_face_does_not_grow_into_its_body(data, preset):
     (sequence,) = load(data / "otb").only(["David"])

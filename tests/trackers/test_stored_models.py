@@ -30,6 +30,11 @@ def test_a_folder_of_format_1_tracks_on_both_engines(format_1, device, preset):
     assert all(result.present for result in results)
 
 
+def test_a_folder_of_format_1_says_that_it_makes_no_masks(format_1):
+    with pytest.raises(ValueError, match="makes no masks"):
+        keepsight.create(model=format_1, masks=True)
+
+
 def test_a_folder_from_a_later_release_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"format": FORMAT_VERSION + 1}))
     with pytest.raises(ValueError, match=f"has format {FORMAT_VERSION + 1}"):

@@ -69,12 +69,10 @@ class TemplateAligner:
             return Alignment(box)
         is_near = error < SHORT_STEP * min(_pixel_size(box))
         fit = self._refine(_sample(picture, box, SIZE), box, SHORT_STEP) if is_near else Alignment(box)
+        moved = math.dist(fit.box.center, box.center) + math.dist(fit.box.size, box.size)
         if fit.residual == math.inf:
             fit = self._refine(*self._match(picture, box), LONGEST_STEP)
-        elif (
-            math.dist(fit.box.center, box.center) + math.dist(fit.box.size, box.size)
-            < min(1, *_pixel_size(box)) / 2
-        ):
+        elif moved < min(1, *_pixel_size(box)) / 2:
             return fit
         if fit.residual < CLOSE_FIT:
             return self._refine(_sample(picture, fit.box, SIZE), fit.box, LONGEST_STEP)

@@ -122,9 +122,8 @@ class TargetColors:
         weights = marked * self._model.foreground_probability(bins) ** 8
         profiles = np.array([weights.sum(0), weights.sum(1)]) / weights.sum()
         center = profiles @ _PLACES
-        return Box.around(
-            center, np.sqrt(12 * (profiles * np.square(_PLACES - center[:, None])).sum(1)) + _STEP
-        )
+        variance = (profiles * np.square(_PLACES - center[:, None])).sum(1)
+        return Box.around(center, np.sqrt(12 * variance) + _STEP)  # as if they were uniform
 
     def _nearby_evidence(self, bins: NDArray[np.intp]) -> Floats:
         evidence: Floats = (self._model.foreground_probability(bins) > 0.7) * _NEARBY

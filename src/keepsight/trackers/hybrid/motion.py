@@ -11,7 +11,7 @@ from keepsight.trackers.hybrid.aligner import TemplateAligner
 
 Point = tuple[float, float]
 ERROR_RATE = 0.15  # a measurement, for the running means of squared errors
-LONGEST_GAP = 12  # frames; motion is not carried on for longer, and a later sighting tells nothing of it
+LONGEST_GAP = 12  # frames; recent motion is not carried on for longer, nor learned across such a gap
 DRIFT_RATE = 0.04  # a measurement, for the long-term velocity
 LONGEST_COAST = 60  # frames for which an unseen target keeps that velocity
 STRAIGHT = 0.6, 0.9  # that velocity over the mean speed, from where it starts to count to where it fully does

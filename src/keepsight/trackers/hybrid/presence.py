@@ -88,13 +88,8 @@ class Presence:
             self.doubt(candidate.score)
         if not (self._unconfirmed or candidate.is_blob):
             self._scores += 1
-            rate = (
-                1 / self._scores
-                if self._scores <= FIRST_SCORES
-                else CLEAR_RATE
-                if self.state is State.TRACKING
-                else DOUBTFUL_RATE
-            )
+            usual = CLEAR_RATE if self.state is State.TRACKING else DOUBTFUL_RATE
+            rate = 1 / self._scores if self._scores <= FIRST_SCORES else usual
             self._typical_score += rate * (candidate.score - self._typical_score)
             self._peak_score = max(self._typical_score, PEAK_DECAY * self._peak_score)
 

@@ -215,9 +215,8 @@ class HybridTracker(Tracker[HybridSettings]):
         """The network scores a target low near the edge of its cells, so it looks wider, and then closer."""
         if self._presence.frames_lost:
             return candidates
-        if candidates[0].features.window.extent == CENTRAL and candidates[0].score < self._presence.threshold(
-            1
-        ):
+        is_missed = candidates[0].score < self._presence.threshold(1)
+        if is_missed and candidates[0].features.window.extent == CENTRAL:
             candidates = yield from self._search_nearby(picture, WHOLE)
         best, expected = candidates[0], self._filter.box
         offset = math.dist(best.box.center, expected.center) / self._filter.size
