@@ -150,7 +150,7 @@ def test_the_default_trackers_masks_come_whole_through_the_command_and_a_batch(d
         behind, front = (turned_bar(0, *b.size, b.center, 320, rounded=True) for b in boxes[first.frame])
         for result, truth in (first, behind & ~front), (second, front):
             assert region_similarity(result.mask, Mask.from_array(truth)) > 0.75
-    plain = keepsight.track(video, keyframes=keyframes)
+    plain = keepsight.track(video, keyframes=keyframes, tighten=True)
     assert [replace(result, mask=None) for result in results] == list(plain)
 
     keepsight.write_keyframes(tmp_path / "keys.csv", keyframes)
