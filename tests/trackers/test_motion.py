@@ -1,5 +1,7 @@
 """The default tracker on targets that fly, turn, shake and cross."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -8,7 +10,7 @@ from scenes import SIZE, disc, follow, frame, ground, sprite
 import keepsight
 from keepsight.evaluation import load
 from keepsight.geometry import Box, iou
-from keepsight.video.writer import VideoWriter
+from keepsight.video.writer import OVERLAY_CODING, VideoEncoder
 
 
 def center_errors(results, boxes):
@@ -174,11 +176,18 @@ def test_a_face_is_present_again_soon_after_the_picture_turns_grey(data, blank):
     assert iou([result.box for result in results], boxes[40:]).min() > 0.4
 
 
-@pytest.mark.parametrize("decoded", [False, True], ids=["arrays", "decoded pictures"])
-def test_a_tiny_truck_is_followed(data, decoded, tmp_path):
+SMEARED = pytest.mark.xfail(reason="the box stays with the roadside", strict=True, raises=AssertionError)
+
+
+@pytest.mark.parametrize(
+    "coding",
+    [None, {"preset": "ultrafast", "crf": "1"}, pytest.param(OVERLAY_CODING, marks=SMEARED)],
+    ids=["arrays", "decoded pictures", "compressed again"],
+)
+def test_a_tiny_truck_is_followed(data, coding, tmp_path):
     frames, boxes = real_frames(data, "uav123_10fps", "truck4_1", 121)
-    if decoded:
-        with VideoWriter(tmp_path / "truck.mp4") as writer:
+    if coding:
+        with closing(VideoEncoder(tmp_path / "truck.mp4", 30, coding=coding)) as writer:
             for image in frames:
                 writer.write(image)
         with keepsight.open_video(tmp_path / "truck.mp4") as video:
