@@ -14,6 +14,7 @@ GRIDS = {"nano": 16, "nano3": 15}  # cells a side, 16 pixels apart
 POOL = 3  # pixels to a feature
 TEMPLATE, SEARCH, KERNEL = 127 // POOL, 255 // POOL, 35  # features a side
 SCALES = 1.06 ** np.arange(-3, 4)
+ASPECT = 1.2  # of every box; before 5.1, OpenCV lowers the score of one whose shape changes
 SPREAD = 4.0, 8.0  # features across and down, of the weight on a template's middle
 HEADER = '<ir_version: 7, opset_import: ["": 14]>'
 BACKBONE = f"""{HEADER}
@@ -25,7 +26,7 @@ head (float[1,3,{template},{template}] input1, float[1,3,{search},{search}] inpu
     => (float[1,2,{grid},{grid}] output1, float[1,4,{grid},{grid}] output2) {{
     tall = MatMul(resize_rows, input1)
     resized = MatMul(tall, resize_columns)
-    mean = Conv(resized, weights)
+    mean = Conv<kernel_shape=[{kernel},{kernel}]>(resized, weights)
     centered = Sub(resized, mean)
     weighted = Mul(centered, weights)
     squares = Mul(centered, weighted)
@@ -34,9 +35,9 @@ head (float[1,3,{template},{template}] input1, float[1,3,{search},{search}] inpu
     kernels = Div(weighted, length)
 
     products = Conv<kernel_shape=[{kernel},{kernel}]>(input2, kernels)
-    local_mean = Conv(input2, weights)
+    local_mean = Conv<kernel_shape=[{kernel},{kernel}]>(input2, weights)
     input_squares = Mul(input2, input2)
-    mean_square = Conv(input_squares, weights)
+    mean_square = Conv<kernel_shape=[{kernel},{kernel}]>(input_squares, weights)
     squared_mean = Mul(local_mean, local_mean)
     variance = Sub(mean_square, squared_mean)
     padded = Add(variance, noise)
@@ -53,9 +54,9 @@ head (float[1,3,{template},{template}] input1, float[1,3,{search},{search}] inpu
     box = Reshape(edges, box_shape)
     from_cells = Sub(box, cells)
     output2 = Mul(from_cells, outwards)
-    off_center = Conv(output2, to_offsets)
+    off_center = Conv<kernel_shape=[1,1]>(output2, to_offsets)
     far = Abs(off_center)
-    cell_logits = Conv(far, to_logits)
+    cell_logits = Conv<kernel_shape=[1,1]>(far, to_logits)
     margin = Sub(peak, least_peak)
     level = Reshape(margin, one_shape)
     bounded = Min(level, most_margin)
@@ -88,6 +89,7 @@ def _constants(grid):
     shifts = POOL * (np.arange(SEARCH - KERNEL + 1) - (SEARCH - KERNEL) / 2)
     scale, y, x = np.meshgrid(SCALES, shifts, shifts, indexing="ij")
     half = scale * 127 / 4  # a square target fills half of the template's side
+    across, down = half * ASPECT**0.5, half / ASPECT**0.5
     return {
         "resize_rows": resize,
         "resize_columns": resize.swapaxes(2, 3),
@@ -95,7 +97,7 @@ def _constants(grid):
         "noise": 4,
         "distance_penalty": (np.hypot(x, y) / 200)[None] ** 2,
         "sharpness": 150,
-        "boxes": np.stack([x - half, y - half, x + half, y + half], -1).reshape(-1, 4),
+        "boxes": np.stack([x - across, y - down, x + across, y + down], -1).reshape(-1, 4),
         "cells": np.tile(16 * (np.indices((grid, grid))[::-1] - grid // 2), (1, 2, 1, 1)),
         "outwards": np.reshape([-1, -1, 1, 1], (1, 4, 1, 1)),
         "to_offsets": np.reshape([[-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]], (2, 4, 1, 1)),
