@@ -1,8 +1,8 @@
 """Times everything that a user calls, and prints Markdown tables. Run it on a quiet machine.
 
-    python benchmarks/run.py [--only trackers,process,lab,page,measure,render,export]
+    python benchmarks/run.py [--only trackers,process,lab,page,masks,measure,render,export]
 
-KEEPSIGHT_NANO names the folder of Nano's models, and KEEPSIGHT_DATA the folder with otb/ and photos/.
+KEEPSIGHT_NANO names the folder of Nano's models, and KEEPSIGHT_DATA the folder with otb/, davis/ and photos/.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from shutil import copy
 
 from process import KEEPSIGHT, row, run
 
-PARTS = "trackers", "process", "lab", "page", "measure", "render", "export"
+PARTS = "trackers", "process", "lab", "page", "masks", "measure", "render", "export"
 
 
 def lab():
@@ -56,7 +56,8 @@ def main():
         if part == "lab":
             lab()
         else:
-            subprocess.run([sys.executable, Path(__file__).with_name(f"{part}.py")], check=True)
+            data = [Path(os.environ["KEEPSIGHT_DATA"], "davis")] if part == "masks" else []
+            subprocess.run([sys.executable, Path(__file__).with_name(f"{part}.py"), *data], check=True)
         print(flush=True)
 
 

@@ -1,6 +1,6 @@
 """Each tracker's `init` and `update` on made-up footage, beside OpenCV's in the same run.
 
-    python benchmarks/trackers.py [--only speed,endurance] [--device D]
+    python benchmarks/trackers.py [--only speed,endurance] [--device D] [--trackers A,B]
 
 KEEPSIGHT_NANO names the folder of Nano's models.
 """
@@ -80,8 +80,7 @@ def time_case(name, device, size, side, targets, threads, lost):
     return np.median(starts), np.median(times), np.percentile(times, 99), np.mean(times)
 
 
-def speed(device):
-    names = ["hybrid", "nano", "traca", "stp", "csrt"]
+def speed(device, names):
     print(
         f"| Milliseconds: `init` / median `update` / slowest 1% | {' | '.join(names)} | hybrid against Nano |"
     )
@@ -95,7 +94,7 @@ def speed(device):
         print(f"| {size}, {side} px box{''.join(notes)} | {cells} | {ratio:.2f} x |", flush=True)
 
 
-def endurance(device):
+def endurance(device, names):
     print("| Resident MB | After a tenth | At the end |\n|---|--:|--:|")
     frames, box, empty = footage((320, 240), 40)
     for name, action, count in [
@@ -106,6 +105,8 @@ def endurance(device):
         ("stp", "update", 10_000),
         ("stp", "init", 100),
     ]:
+        if name not in names:
+            continue
         tracker, sizes = keepsight.create(name, device=device), []
         for index in range(count):
             if action == "init" or not index:
@@ -122,9 +123,10 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", default=",".join(parts))
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--trackers", default="hybrid,nano,traca,stp,csrt", help="with the first two")
     arguments = parser.parse_args(argv)
     for name in arguments.only.split(","):
-        parts[name](arguments.device)
+        parts[name](arguments.device, arguments.trackers.split(","))
         print()
 
 
