@@ -127,8 +127,8 @@ def test_correct_keeps_the_first_look_and_adds_the_new_one():
 @pytest.mark.parametrize(
     ("name", "protocol", "least", "most"),
     [
-        ("otb", "one-pass", {"auc": 0.68, "precision": 0.89}, {"present_without_overlap": 0.03}),
-        ("wild", "one-pass", {"auc": 0.63}, {"present_without_overlap": 0.06}),
+        ("otb", "one-pass", {"auc": 0.7, "precision": 0.915}, {"present_without_overlap": 0.02}),
+        ("wild", "one-pass", {"auc": 0.675}, {"present_without_overlap": 0.025}),
         ("davis", "one-pass", {"auc": 0.745}, {}),
         ("vot2017", "resets", {"accuracy": 0.68}, {"failures": 7}),
         ("absences", "long-term", {"recovery": 0.93}, {"false_presence": 0.045}),

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from scenes import SIZE, follow, frame, ground, sprite
 
 import keepsight
-from keepsight.evaluation import load
+from keepsight.evaluation import evaluate, load, tracker_spec
 from keepsight.geometry import Box, iou
 
 PRESETS = pytest.mark.parametrize("preset", ["default", "accurate"])
@@ -82,6 +82,10 @@ def test_any_box_gets_a_mask_that_starts_inside_it(box):
     assert not (tracker.mask.to_array() & ~keepsight.Mask.from_box(Box(*box), SIZE).to_array()).any()
     result = tracker.update(picture)
     assert not result.present or result.mask.area > 0
+
+
+def test_mask_accuracy_on_the_whole_of_davis(data):
+    assert evaluate(tracker_spec("hybrid", masks=True), data / "davis", workers=1)["j"] > 0.7
 
 
 def test_the_accurate_preset_holds_all_of_a_diver_who_unfolds(data):

@@ -7,7 +7,7 @@ import pytest
 from scenes import disc, frame, ground, sprite
 
 import keepsight
-from keepsight.evaluation import load
+from keepsight.evaluation import evaluate, load
 from keepsight.geometry import Box, iou
 from keepsight.trackers.hybrid.association import Bid, Group, Neighbours
 
@@ -62,6 +62,10 @@ def test_boxes_that_the_user_nested_both_go_on(share):
     )
     assert all(result.present for pair in results for result in pair)
     assert iou([result.box for result in results[-1]], [bodies[-1], bodies[-1].scaled(share)]).min() > 0.7
+
+
+def test_accuracy_on_the_whole_of_crowd(data):
+    assert evaluate("hybrid", data / "crowd", workers=1)["frames_right"] > 0.7
 
 
 def test_five_fish_seldom_share_an_id(data):
