@@ -49,11 +49,11 @@ def test_the_mask_follows_a_turning_shape_from_the_given_frame_on(preset):
     assert np.mean(overlaps) > 0.85
 
 
-@PRESETS
-def test_masks_only_tighten_the_reported_box_and_are_off_unless_asked_for(preset):
+@pytest.mark.parametrize("options", [{}, {"preset": "accurate", "mask_skip_residual": 1}])
+def test_masks_only_tighten_the_reported_box_and_are_off_unless_asked_for(options):
     frames, _, box = turning_wedge(12)
-    plain, masked = (follow(keepsight.create(preset=preset, masks=on), frames, box) for on in (False, True))
-    tightened = follow(keepsight.create(preset=preset, tighten=True), frames, box)
+    plain, masked = (follow(keepsight.create(**options, masks=on), frames, box) for on in (False, True))
+    tightened = follow(keepsight.create(**options, tighten=True), frames, box)
     assert [result.box for result in masked] == [result.box for result in tightened]
     assert [result.confidence for result in masked] == [result.confidence for result in plain]
     assert all(result.mask is None for result in plain)

@@ -20,7 +20,8 @@ DECODED = 1.5  # box sides that the decoder sees
 POSSIBLE = -4.0  # the logit under which colours cannot bring a place into the mask
 LEAST_SHARE = 0.03  # of its box, that the mask of a present target covers
 DETAIL = 2  # colour samples a side, for each of the decoder's logits
-COLOR_WEIGHT, COLOR_LIMIT = 1.5, 4.0  # for the colours' log odds
+COLOR_WEIGHT, COLOR_LIMIT = 2.0, 4.0  # for the colours' log odds
+EDGE = 0.9  # the logit at a mask's edge; at 0, the decoder takes in a rim of background
 COLOR_RATE = 0.15  # for each decoded mask
 BOUNDING = -0.5  # the logit from which a place counts towards the mask's bounds
 DISAGREEMENT = 0.2  # box sides; a bound further off than this is likelier hidden or merged than right
@@ -90,7 +91,7 @@ class Segmenter:
         """The mask in this frame, in which the target's box is `box`."""
         rows, columns = _bounding_slices(self._logits > POSSIBLE, 1)
         region = _carried(_part_of(self._region, self._logits, rows, columns), self._box, box)
-        coarse = self._logits[rows, columns]
+        coarse = self._logits[rows, columns] - EDGE
         width, height = (
             max(1, min(DETAIL * count, round(side)))
             for count, side in zip(coarse.shape[::-1], region.size, strict=True)

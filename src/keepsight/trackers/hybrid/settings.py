@@ -18,6 +18,7 @@ class HybridSettings:
     # Alignment. A residual is the change in the target's pixels, as a share of their contrast.
     steady_residual: float = within(0.12, 0, 1)  # below it, alignment alone places the box
     skip_residual: float = within(0.72, 0, 1)  # below it, the frame after a network pass needs none
+    mask_skip_residual: float = within(1.0, 0, 1)  # with `masks`, the lower of the two counts
     max_skipped: int = within(12, 0, 1000)  # frames in a row without the network
 
     # Choosing a place
@@ -52,9 +53,17 @@ class HybridSettings:
         check_settings(self)
 
     @property
+    def skip_limit(self) -> float:
+        """The residual from which the network runs. An outline changes sooner than its box does."""
+        return min(self.skip_residual, self.mask_skip_residual) if self.masks else self.skip_residual
+
+    @property
     def decodes_masks(self) -> bool:
         """Whether the mask decoder runs."""
         return self.masks or self.tighten
 
 
-PRESETS = {"default": HybridSettings(), "accurate": HybridSettings(network="large", tighten=True)}
+PRESETS = {
+    "default": HybridSettings(),
+    "accurate": HybridSettings(network="large", tighten=True, mask_skip_residual=0.3),
+}

@@ -185,7 +185,7 @@ class HybridTracker(Tracker[HybridSettings]):
             self._best is not None
             and not self._best.is_blob
             and skipped <= self.settings.max_skipped
-            and alignment.residual * min(skipped, 5) ** 0.55 + 2 * resized < self.settings.skip_residual
+            and alignment.residual * min(skipped, 5) ** 0.55 + 2 * resized < self.settings.skip_limit
             and not (self._crossing.is_under_way or self._neighbours.touch(self._filter.box))
         )
 
