@@ -13,6 +13,13 @@ from keepsight.web.presets import starting_spec
 from keepsight.web.session import Session
 
 
+def librarys_csv(session, clip):
+    """What `track` makes of the session's keyframes."""
+    path = clip.with_name("library.csv")
+    keepsight.export(keepsight.track(clip, keyframes=session.keyframe_path), clip, path)
+    return path.read_text()
+
+
 def test_only_the_neighbouring_spans_are_tracked_again(start, trackers, clip):
     session = start(clip)
     for frame in 10, 20, 30:
@@ -57,10 +64,7 @@ def test_the_default_tracker_goes_on_from_a_checkpoint_as_track_would(clip):
         settled(session)
         place(session, 50, red_box(50))
         ours = exported(session, "csv")
-    keepsight.export(
-        keepsight.track(clip, keyframes=session.keyframe_path), clip, clip.with_name("track.csv")
-    )
-    assert ours.read_text() == clip.with_name("track.csv").read_text()
+    assert ours.read_text() == librarys_csv(session, clip)
 
 
 def test_a_span_whose_track_ends_on_something_else_is_doubtful_until_that_is_undone(start, trackers, clip):
@@ -106,10 +110,7 @@ def test_edits_in_quick_succession_end_as_the_library_would(start, trackers, cli
         settled(session) if seed % 2 else time.sleep(random.random() / 100)
     place(session, 5, red_box(5))
     ours = exported(session, "csv")
-    keepsight.export(
-        keepsight.track(clip, keyframes=session.keyframe_path), clip, clip.with_name("library.csv")
-    )
-    assert ours.read_text() == clip.with_name("library.csv").read_text()
+    assert ours.read_text() == librarys_csv(session, clip)
 
 
 def test_a_failing_tracker_is_reported_and_can_be_tried_again(start, trackers, clip):
