@@ -75,7 +75,8 @@ def make_long_video(path: Path, frames: int, interval: int) -> None:
     options = {"preset": "superfast", "x264-params": f"keyint={interval}:scenecut=0"}
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", RATE, options)
-        stream.width, stream.height, stream.bit_rate = WIDTH, HEIGHT, BIT_RATE
+        coder = stream.codec_context
+        coder.width, coder.height, coder.bit_rate = WIDTH, HEIGHT, BIT_RATE
         packets = []
         for index in range(interval):
             planes = scene[:, 2 * index : 2 * index + WIDTH] + grain[index : index + len(scene)]

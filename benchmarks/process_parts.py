@@ -41,7 +41,7 @@ def decode_alone(video: str) -> None:
     import av
 
     with av.open(video) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         began = time.process_time()
         for _ in container.decode(video=0):
             pass
@@ -56,7 +56,7 @@ def track_alone(video: str, boxes: str, name: str) -> None:
 
     tracker, spent = keepsight.create(name), 0.0
     with av.open(video) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         frames = (frame.to_ndarray(format="rgb24", threads=1) for frame in container.decode(video=0))
         tracker.init(next(frames), json.loads(boxes)[0])
         for frame in frames:
@@ -78,7 +78,8 @@ def make_inputs(folder: str, frames: str, video: str = "", box: str = "") -> Non
     short = Path(folder, "short.mp4")
     with av.open(short, "w") as container:
         stream = container.add_stream("h264", RATE, {"preset": "veryfast"})  # a keyframe every 250 frames
-        stream.width, stream.height, stream.bit_rate, stream.thread_type = WIDTH, HEIGHT, 8_000_000, "FRAME"
+        coder = stream.codec_context
+        coder.width, coder.height, coder.bit_rate, coder.thread_type = WIDTH, HEIGHT, 8_000_000, "FRAME"
         for index in range(count):
             frame = picture(min(index, count - index))
             frame.pts, frame.time_base, frame.pict_type = index, 1 / stream.codec_context.framerate, 0

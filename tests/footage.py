@@ -49,8 +49,9 @@ def make_video(path, count=30, *, codec="libx264", times=None, options=None, sou
     clock = Fraction(1, 30)
     with av.open(f"file:{path}", "w", container_options=container_options) as container:
         stream = container.add_stream(codec, 30, options or (x264 if codec == "libx264" else {}))
-        stream.height, stream.width = draw(0, **kw).shape[:2]
-        stream.pix_fmt, stream.thread_count = pixel_format, 1
+        coder = stream.codec_context
+        coder.height, coder.width = draw(0, **kw).shape[:2]
+        coder.pix_fmt, coder.thread_count = pixel_format, 1
         audio = sound and container.add_stream(sound, sound_rate, layout="mono")
         if prepare:
             prepare(container, stream)

@@ -25,13 +25,14 @@ def save(path, lumas, pixel_format="yuv444p", prepare=None, **tags):
     """A lossless clip with that luma, and chroma that has as much detail."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1" if path.suffix == ".mkv" else "libx264", 30, {"qp": "0"})
-        (stream.height, stream.width), stream.pix_fmt = lumas[0].shape, pixel_format
+        coder = stream.codec_context
+        (coder.height, coder.width), coder.pix_fmt = lumas[0].shape, pixel_format
         for tag, value in tags.items():
             setattr(stream.codec_context, tag, value)
         if prepare:
             prepare(container, stream)
         for index, luma in enumerate(lumas):
-            frame = av.VideoFrame(stream.width, stream.height, pixel_format)
+            frame = av.VideoFrame(coder.width, coder.height, pixel_format)
             for tag, value in tags.items():
                 setattr(frame, tag, value)
             gain = 2 ** (frame.format.components[0].bits - 8)

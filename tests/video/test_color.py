@@ -60,7 +60,8 @@ def patches_frame(yuv, matrix, transfer=1, pixel_format="yuv420p10le"):
 def saved(frame, path):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 30, {"qp": "0"})
-        stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, frame.format.name
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt = frame.width, frame.height, frame.format.name
         for tag in "colorspace", "color_trc", "color_primaries", "color_range":
             setattr(stream.codec_context, tag, getattr(frame, tag))
         container.mux(stream.encode(frame) + stream.encode())

@@ -157,8 +157,8 @@ def test_the_overlay_keeps_sound_and_timing(name, sound, start, tmp_path):
     assert [time + times[start] for time, _ in frames] == pytest.approx(times[start:], abs=1e-3)
     assert beep_time(overlay) + times[start] == pytest.approx(0.5, abs=0.01)
     with av.open(str(overlay)) as container:
-        assert [stream.codec.canonical_name for stream in container.streams] == ["h264", "aac"]
-        assert container.streams.video[0].format.name == "yuv420p"
+        assert [each.codec_context.codec.canonical_name for each in container.streams] == ["h264", "aac"]
+        assert container.streams.video[0].codec_context.format.name == "yuv420p"
     assert overlay.read_bytes().index(b"moov") < overlay.read_bytes().index(b"mdat")
 
 

@@ -15,6 +15,8 @@ from keepsight.video.source import MOST_PIXELS, check_size
 
 NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS
 DECODER_THREADS = 4  # more would only hold more frames
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 if TYPE_CHECKING:
     Packet = av.Packet[Any]
 else:
@@ -40,7 +42,7 @@ class Input:
         limit = {"max_pixels": str(MOST_PIXELS + 2**21)}  # FFmpeg counts each row's padding
         try:
             self.container: InputContainer = av.open(
-                address, "r", options=limit | (options or {}), metadata_errors="replace", **arguments
+                address, "r", options=limit | (options or {}), **ANY_TAGS, **arguments
             )
         except av.ExitError:
             raise ValueError(f"{name} sent no video in {arguments['timeout']:g} s; is it running?") from None
@@ -53,9 +55,10 @@ class Input:
         except ValueError:
             self.container.close()
             raise
-        stream.codec_context.options = limit
-        stream.thread_type = "AUTO"
-        stream.thread_count = min(core_count(), DECODER_THREADS)
+        codec = stream.codec_context
+        codec.options = {**limit}
+        codec.thread_type = "AUTO"
+        codec.thread_count = min(core_count(), DECODER_THREADS)
         self._process = os.getpid()
         forks.watch(self)
 

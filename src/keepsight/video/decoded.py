@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, SupportsFloat
 
 import av
 import numpy as np
@@ -33,7 +32,7 @@ class Display:
     flip_y: bool = False
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_aspect: Fraction | None, name: str) -> "Display":
+    def of(cls, frame: av.VideoFrame, pixel_aspect: SupportsFloat | None, name: str) -> "Display":
         """From a stream's first frame. Raises a ValueError, with `name`, if it is too large."""
         aspect = float(pixel_aspect or 1)  # as in browsers, a picture is stretched and never squeezed
         stored = frame.width, frame.height

@@ -54,7 +54,7 @@ class Stream(Source):
         container = self._input.container
         self._live = not piped and not container.duration and (container.size or 0) <= 0
         if self._live:
-            self._input.stream.thread_type = "SLICE"  # each frame thread would add a frame of delay
+            self._input.stream.codec_context.thread_type = "SLICE"  # each frame thread adds a frame of delay
         self._own_rate = self._input.rate
         self.rate = fps or self._own_rate
         self._frames = self._read()

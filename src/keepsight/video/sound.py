@@ -9,7 +9,7 @@ from typing import cast
 import av
 from av.container import InputContainer, OutputContainer
 
-from keepsight.video.container import Packet
+from keepsight.video.container import ANY_TAGS, Packet
 from keepsight.video.file import VideoFile
 from keepsight.video.source import log
 
@@ -26,10 +26,13 @@ def sound_tracks(video: VideoFile, output: OutputContainer, start: float) -> Ite
     with ExitStack() as stack:
 
         def opened() -> tuple[av.AudioStream, ...]:
-            return stack.enter_context(av.open(video.address, metadata_errors="replace")).streams.audio
+            file: InputContainer = stack.enter_context(av.open(video.address, "r", **ANY_TAGS))
+            return file.streams.audio
 
         streams = opened()
-        usable = [number for number, each in enumerate(streams) if each.codec_context and each.sample_rate]
+        usable = [
+            n for n, each in enumerate(streams) if each.codec_context and each.codec_context.sample_rate
+        ]
         if streams and not usable:
             log.warning(f"the sound of {video.name} cannot be decoded, so the new video is silent")
         elif streams and not isclose(video.rate, video.own_rate, rel_tol=1e-4):
@@ -58,9 +61,9 @@ class Sound:
             self._stream = output.add_stream_from_template(source)
             self._packets = self._shifted(source)
         else:
-            layout = "mono" if source.channels == 1 else "stereo"
+            layout = "mono" if source.codec_context.channels == 1 else "stereo"
             self._stream = output.add_stream("aac", AAC_RATE, layout=layout)
-            self._stream.bit_rate = AAC_BITS * self._stream.layout.nb_channels
+            self._stream.codec_context.bit_rate = AAC_BITS * self._stream.codec_context.channels
             self._packets = self._encoded(source)
 
     def copy_until(self, seconds: float) -> None:
@@ -101,7 +104,7 @@ class Sound:
             with suppress(av.InvalidDataError):
                 for frame in source.decode(packet):
                     if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                        resampler = av.AudioResampler("fltp", self._stream.layout, AAC_RATE)
+                        resampler = av.AudioResampler("fltp", self._stream.codec_context.layout, AAC_RATE)
                     for resampled in resampler.resample(frame):
                         # The encoder reads every timestamp by its first frame's clock.
                         resampled.pts = round((resampled.time or 0) / AAC_TICK)
@@ -112,6 +115,7 @@ class Sound:
 
 def _can_be_copied(source: av.AudioStream) -> bool:
     """MP4 needs AAC's header up front, and a broadcast stream has none."""
-    if source.codec.canonical_name == "mp3":
-        return source.sample_rate >= LEAST_MP3_RATE
-    return source.codec.canonical_name == "aac" and bool(source.codec_context.extradata)
+    context = source.codec_context
+    if context.codec.canonical_name == "mp3":
+        return context.sample_rate >= LEAST_MP3_RATE
+    return context.codec.canonical_name == "aac" and bool(context.extradata)

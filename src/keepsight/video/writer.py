@@ -86,11 +86,12 @@ class VideoEncoder:
         )
         rate = Fraction(max(self._rate, 0.001)).limit_denominator(1001)
         stream = self._container.add_stream("h264", rate, dict(self._coding))
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, first.format.name
-        stream.time_base = stream.codec_context.time_base = CLOCK
-        stream.thread_type, stream.thread_count = "FRAME", min(core_count(), 2 * DECODER_THREADS)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = first.width, first.height, first.format.name
+        stream.time_base = codec.time_base = CLOCK
+        codec.thread_type, codec.thread_count = "FRAME", min(core_count(), 2 * DECODER_THREADS)
         for tag in COLOR_TAGS:
-            setattr(stream.codec_context, tag, getattr(first, tag))
+            setattr(codec, tag, getattr(first, tag))
         if isinstance(self._source, VideoFile):
             self._sounds = self._resources.enter_context(
                 sound_tracks(self._source, self._container, self._start)
