@@ -1,6 +1,7 @@
 """Chooses the subcommand, and turns every expected failure into one line."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -63,6 +64,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
     finally:
         settle_streams()
+        if argv is None:  # the process ends here, and a last search for garbage would only delay that
+            gc.freeze()
 
 
 def _complain(message: str) -> None:

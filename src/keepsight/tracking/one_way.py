@@ -18,6 +18,9 @@ from keepsight.video.prefetch import prefetched
 from keepsight.video.source import Frames, Source, Video, VideoFrame
 
 Estimates = dict[Tracklet, Estimate]
+# A tracker's time comes in bursts, as when it runs its network, and the decoder should not wait for them.
+AHEAD_PIXELS = 8 * 1920 * 1080  # in the frames that are decoded ahead, but
+FEWEST_AHEAD, MOST_AHEAD = 3, 8  # frames
 
 
 class Sweep:
@@ -99,4 +102,5 @@ class Sweep:
 
 def decoded_ahead(source: Source, frames: Frames) -> Frames:
     """Files are decoded on another thread. A caller's own arrays are not, as they may share one buffer."""
-    return prefetched(frames) if source.path else frames
+    depth = min(max(AHEAD_PIXELS // max(1, source.size[0] * source.size[1]), FEWEST_AHEAD), MOST_AHEAD)
+    return prefetched(frames, depth) if source.path else frames

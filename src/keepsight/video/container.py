@@ -2,8 +2,9 @@
 
 import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import av
@@ -59,7 +60,7 @@ class Input:
         codec.options = {**limit}
         codec.thread_type = "AUTO"
         codec.thread_count = min(core_count(), DECODER_THREADS)
-        self._process = os.getpid()
+        self._address, self._name, self._process = address, name, os.getpid()
         forks.watch(self)
 
     @property
@@ -77,6 +78,17 @@ class Input:
     def is_inherited(self) -> bool:
         """Whether it belongs to the process from which this one was forked."""
         return self._process != os.getpid()
+
+    def opener(self) -> Callable[[], "Input"]:
+        """A function that opens the same file again, to decode it.
+
+        FFmpeg decodes a frame or more to learn what a file holds. MP4 and Matroska time their own packets,
+        so with these codecs only the reordering depth comes from that, and it is known by now.
+        """
+        codec, kinds = self.stream.codec_context, self.container.format.name.split(",")
+        if codec.name in ("h264", "hevc") and {"mp4", "matroska"} & set(kinds):
+            return partial(_without_probing, self._address, self._name, codec.reorder_depth)
+        return partial(Input, self._address, self._name)
 
     def packets(self) -> Iterator[Packet]:
         """A file's packets, up to its end or to damage that the demuxer cannot pass."""
@@ -107,3 +119,9 @@ class Input:
         if not streams or self.container.format.name == "tty":  # FFmpeg would animate a text file
             raise ValueError(f"{name} holds no video that can be decoded; check that a player opens it")
         return max(streams, key=lambda stream: bool(stream.disposition & av.stream.Disposition.default))
+
+
+def _without_probing(address: str, name: str, reorder_depth: int) -> Input:
+    file = Input(address, name, {"skip_frame": "all"})
+    file.stream.codec_context.reorder_depth = reorder_depth
+    return file

@@ -26,8 +26,8 @@ class Goal:
 class Decoder:
     """Each reading has the file open for itself, so that several threads can read at once."""
 
-    def __init__(self, address: str, name: str, index: Index) -> None:
-        self._address, self._name, self._index = address, name, index
+    def __init__(self, index: Index) -> None:
+        self._index = index
         self._idle: list[Input] = []
         self.cursors: set[Cursor] = set()  # those that have the file open
 
@@ -84,12 +84,12 @@ class Decoder:
 
     def _open_at(self, entry: Entry | None, file: Input | None) -> tuple[Input, Iterator[Packet]]:
         if entry and (file or entry.ordinal):
-            file = file or Input(self._address, self._name)
+            file = file or self._index.open_file()
             if packets := self._seek(file, entry):
                 return file, packets
         if file:
             file.close()
-        file = Input(self._address, self._name)
+        file = self._index.open_file()
         return file, islice(file.packets(), entry.ordinal if entry else 0, None)
 
     def _seek(self, file: Input, entry: Entry) -> Iterator[Packet] | None:

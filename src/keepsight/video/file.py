@@ -53,7 +53,7 @@ class VideoFile(Video):
         self._fps = fps
         self._reported: set[int] = set()
         self._index = index = Index(self.address, self.name, self.problems)
-        self._decoder = Decoder(self.address, self.name, index)
+        self._decoder = Decoder(index)
         weakref.finalize(self, _close, self._decoder, index).atexit = False
         with ExitStack() as on_error:
             on_error.callback(self.close)

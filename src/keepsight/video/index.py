@@ -82,6 +82,7 @@ class Index:
     def __init__(self, address: str, name: str, problems: list[str]) -> None:
         self._address, self._name, self._problems = address, name, problems
         file = Input(address, name)
+        self.open_file = file.opener()  # for a decoder
         self.rate, self.pixel_aspect = file.rate, file.stream.sample_aspect_ratio
         self._tick, self._period = float(file.stream.time_base or 0), 1 / self.rate  # seconds
         seconds = (file.container.duration or 0) / av.time_base
