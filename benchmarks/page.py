@@ -1,4 +1,4 @@
-"""How quickly `keepsight ui` answers on a 10-minute 1080p file, timed in Chromium."""
+"""How quickly `keepsight ui` answers on a long 1080p file, timed in Chromium."""
 
 import argparse
 import shutil
@@ -36,13 +36,18 @@ TIMED_MOVE = """async ([key, frame]) => {
     }
     return performance.now() - began;
 }"""
-# The same for a jump, and then until the exact picture has replaced any preview.
+# For a jump: until anything new is drawn, until that frame is, and until it has its full detail.
 TIMED_JUMP = f"""async (frame) => {{
-    const began = performance.now();
+    const [stage, began] = [document.getElementById("stage"), performance.now()];
+    let answered;
+    const observer = new MutationObserver(() => {{
+        if (stage.dataset.standIn) answered ??= performance.now() - began;
+    }});
+    observer.observe(stage, {{ attributeFilter: ["data-stand-in"] }});
     const drawn = await ({TIMED_MOVE})([null, frame]);
-    const stage = document.getElementById("stage");
+    observer.disconnect();
     while (stage.dataset.exact !== "true") await new Promise(requestAnimationFrame);
-    return [drawn, performance.now() - began];
+    return [answered ?? drawn, drawn, performance.now() - began];
 }}"""
 PREVIEWS_MADE = """async () => {
     const { state } = await import("./static/state.js");
@@ -100,14 +105,14 @@ def steps(page: Page, key: str, direction: int) -> list[float]:
     return times
 
 
-def jumps(page: Page, frames: int, interval: int) -> tuple[list[float], list[float]]:
-    """Far apart, and at every depth after a keyframe. The times until the frame is drawn, and until exact."""
+def jumps(page: Page, frames: int, interval: int) -> list[str]:
+    """Far apart, and at every depth after a keyframe. The `spread` of each of `TIMED_JUMP`'s times."""
     times = []
     for count in range(1, JUMPS + 1):
-        keyframe = count * 7919 % (frames - 2 * interval) // interval * interval + interval
+        keyframe = (1 + count * 7919 % (frames // interval - 1)) * interval  # never the one before
         times.append(page.evaluate(TIMED_JUMP, keyframe + count * interval // JUMPS - 1))
         page.wait_for_timeout(400)
-    return [drawn for drawn, _ in times], [exact for _, exact in times]
+    return [spread(list(column)) for column in zip(*times, strict=True)]
 
 
 def spread(times: list[float]) -> str:
@@ -128,12 +133,14 @@ def measure(browser: Browser, path: Path, frames: int, interval: int) -> dict[st
             figures = {"First picture, from starting the command": f"{time.perf_counter() - began:.2f} s"}
             page.wait_for_selector('#stage[data-frame="0"]')
             figures["Ready to draw, with every frame counted"] = f"{time.perf_counter() - began:.2f} s"
-            figures["Jump just after opening, median / worst"] = spread(jumps(page, frames, interval)[0])
+            answered, drawn, _ = jumps(page, frames, interval)
+            figures["Jump just after opening, to the right frame, median / worst"] = drawn
+            figures["The same, until that frame or a stand-in is shown"] = answered
             made = page.evaluate(PREVIEWS_MADE)
             figures["Previews made"] = f"{time.perf_counter() - began:.0f} s" if made else "none needed"
-            drawn, exact = jumps(page, frames, interval)
-            figures["Jump after that, median / worst"] = spread(drawn)
-            figures["The same, until the picture has its full detail"] = spread(exact)
+            _, drawn, exact = jumps(page, frames, interval)
+            figures["Jump after that, to the right frame, median / worst"] = drawn
+            figures["The same, until the picture has its full detail"] = exact
             figures["Step back, median / worst"] = spread(steps(page, "ArrowLeft", -1))
             page.evaluate(TIMED_JUMP, frames // 2)
             figures["Step forward, median / worst"] = spread(steps(page, "ArrowRight", 1))
@@ -145,6 +152,9 @@ def measure(browser: Browser, path: Path, frames: int, interval: int) -> dict[st
             page.mouse.up()
             page.get_by_text("Tracking…").wait_for()
             figures["Step forward while tracking, median / worst"] = spread(steps(page, "ArrowRight", 1))
+            figures["Jump while tracking, until the picture has its full detail"] = jumps(
+                page, frames, interval
+            )[2]
             figures["Server memory while tracking both ways"] = memory()
         finally:
             page.close()

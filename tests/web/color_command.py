@@ -1,7 +1,8 @@
 """The `keepsight` command, with the tests' exact tracker in place of each real one.
 
 With STALL_MARKER set to a new file's path, the tracking stalls on frame 5. With STALL_EXPORT set, an
-export stalls after frame 30 until it is cancelled. With SLOW_JUMPS set, every jump counts as slow.
+export stalls after frame 30 until it is cancelled. With SLOW_JUMPS set, every jump counts as slow,
+and if it is "cold", no previews are made.
 """
 
 import os
@@ -44,4 +45,6 @@ if __name__ == "__main__":
         from keepsight.web import pictures, previews
 
         pictures.QUICK_JUMP = previews.WORTH_MAKING = 0
+        if os.environ["SLOW_JUMPS"] == "cold":
+            pictures.SLOW_JUMP, previews.WORTH_MAKING = 0, sys.maxsize
     sys.exit(main())

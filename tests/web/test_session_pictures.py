@@ -2,6 +2,7 @@
 
 import io
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -48,6 +49,40 @@ def test_a_slow_jump_gets_a_preview_of_that_very_frame_and_decodes_no_video(star
     assert [shown.preview(index) is None for index in (20, 21, 35)] == [True, True, False]
     with pytest.raises(ValueError, match="no frame 60"):
         shown.preview(60)
+
+
+def test_a_stand_in_is_the_frame_that_the_jump_goes_on_from(start, clip, monkeypatch):
+    monkeypatch.setattr(pictures, "SLOW_JUMP", 2 * SIZE[0] * SIZE[1])
+    shown = start(clip).pictures
+
+    def stand_in(index):
+        near, jpeg = shown.stand_in(index)
+        assert number_in(np.asarray(Image.open(io.BytesIO(jpeg)))) == near
+        return near
+
+    assert shown.stand_in(26) is None
+    assert (stand_in(29), number_in(np.asarray(Image.open(io.BytesIO(shown.jpeg(29)))))) == (24, 29)
+    assert (shown.stand_in(28), stand_in(35)) == (None, 29)
+    with shown._reading:  # an earlier jump is still being decoded
+        assert stand_in(58) == 48
+
+
+def test_tracking_waits_while_a_jump_is_decoded(start, clip, monkeypatch):
+    monkeypatch.setattr(pictures, "QUICK_JUMP", 0)
+    session, seen = start(clip), []
+    read = session.pictures._reader.read
+
+    def slow_read(index):
+        if not seen:
+            place(session, 0, red_box(0))
+            time.sleep(0.3)
+        seen.append(session.report()["tracking"]["done"])
+        return read(index)
+
+    monkeypatch.setattr(session.pictures._reader, "read", slow_read)
+    session.pictures.jpeg(35)
+    assert set(seen) == {0}
+    assert settled(session)["tracking"]["done"] == 59
 
 
 def test_previews_wait_for_other_work_begin_at_landmarks_and_stop_at_their_budget(

@@ -94,3 +94,31 @@ def test_a_jump_shows_its_preview_at_once_and_further_moves_do_not_wait_for_the_
             assert (user.number_on_screen(), page.get_attribute("#stage", "data-exact")) == (frame, "false")
     expect(page.locator("#stage")).to_have_attribute("data-exact", "true")
     assert user.number_on_screen() == 22
+
+
+def test_a_jump_with_no_preview_shows_a_stand_in_on_which_no_box_is_drawn_or_saved(user, serve, clip):
+    store(clip, (0, red_box(0), 0))
+    page, stage = user.page, user.page.locator("#stage")
+    page.add_init_script(NOTE_TAGS)
+    user.open(serve(clip, env={**os.environ, "SLOW_JUMPS": "cold"}).link)
+    user.sees("Tracked")
+
+    def jump(frame):
+        page.fill("#frame", str(frame))
+        user.press("Enter")
+        expect(stage).to_have_attribute("data-stand-in", str(frame))
+        return [text for text, _ in page.evaluate("tags")]
+
+    with user.holding(re.compile(r"frames/\d+\?shrink=\d+$")):
+        assert jump(35) == ["Loading frame 35… (this is frame 24)"]
+        user.draw(blue_box(35))
+        user.press("Home")  # back to the frame that was shown, which needs no decoding
+        expect(stage).to_have_attribute("data-stand-in", "")
+        assert user.number_on_screen() == 0
+        assert jump(22) == ["Loading frame 22… (this is frame 12)"]
+        user.draw(blue_box(22))
+        assert list(saved(clip)) == [(0, 0)]
+    user.is_at(22)
+    assert (user.number_on_screen(), stage.get_attribute("data-stand-in")) == (22, "")
+    user.draw(blue_box(22))
+    assert list(saved(clip)) == [(0, 0), (0, 22)]

@@ -75,6 +75,8 @@ def create_app(session: Session, token: str, tickets: set[str]) -> Flask:
     def frame(index: int) -> Response:
         if "quick" in request.args and (preview := session.pictures.preview(index)):
             return Response(preview, mimetype="image/jpeg", headers={"Keepsight-Preview": "1"})
+        if "near" in request.args and (near := session.pictures.stand_in(index)):
+            return Response(near[1], mimetype="image/jpeg", headers={"Keepsight-Stand-In": str(near[0])})
         shrink = min(max(request.args.get("shrink", 1, int), 1), LARGEST_SHRINK)
         return Response(session.pictures.jpeg(index, shrink), mimetype="image/jpeg")
 

@@ -4,7 +4,7 @@ import io
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 
 from PIL import Image
 
@@ -16,6 +16,8 @@ KEPT_BYTES = 150 * 2**20
 MOST_KEPT = 48  # frames
 QUALITY = 90
 QUICK_JUMP = 12 * 1920 * 1080  # pixels that can be decoded without a wait that anyone minds
+SLOW_JUMP = 36 * 1920 * 1080  # pixels from which the wait is worse than a glimpse of another frame
+STAND_IN_SIDE = 640  # pixels, at most
 QUIET = 0.5  # seconds after the latest picture, from which the user counts as idle
 
 
@@ -26,12 +28,17 @@ class Pictures:
         video: What is shown.
         is_busy: Whether other work needs the processor, so that the making of previews should wait.
         landmarks: The frames that get their previews first.
+        precedence: Gives a context in which other work leaves the processor to a jump.
     """
 
     def __init__(
-        self, video: Video, is_busy: Callable[[], bool], landmarks: Callable[[], Iterable[int]]
+        self,
+        video: Video,
+        is_busy: Callable[[], bool],
+        landmarks: Callable[[], Iterable[int]],
+        precedence: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self._video = video
+        self._video, self._precedence = video, precedence
         self._reader = Reader(video)
         self._next = 0  # the frame that the reader would decode next
         self._reading = threading.Lock()
@@ -46,19 +53,32 @@ class Pictures:
 
     def jpeg(self, index: int, shrink: int = 1) -> bytes:
         """Frame `index`, with each side divided by `shrink`."""
-        width, height = (max(1, side // shrink) for side in self._video.size)
-        return _jpeg(self._picture(index).rgb((width, height)))
+        return self._shrunk_jpeg(self._picture(index), shrink)
 
     def preview(self, index: int) -> bytes | None:
         """A small JPEG of frame `index`, if there is one and the exact picture would be slow to decode."""
         self._video.check_index(index)
-        self._asked, start = time.monotonic(), self._video.entry_before(index)
-        if start <= self._next <= index and not self._reading.locked():
-            start = self._next
-        if index in self._kept or (index - start) * self._video.size[0] * self._video.size[1] <= QUICK_JUMP:
-            return None
-        pixels = self.previews.picture(index)
+        self._asked = time.monotonic()
+        pixels = self.previews.picture(index) if self._cost(index) > QUICK_JUMP else None
         return None if pixels is None else _jpeg(pixels)
+
+    def stand_in(self, index: int) -> tuple[int, bytes] | None:
+        """If frame `index` is very slow to decode: an earlier one that is quick, and a small JPEG of that."""
+        self._video.check_index(index)
+        if self._cost(index) <= SLOW_JUMP:
+            return None
+        self._asked, near = time.monotonic(), self._video.entry_before(index)
+        with self._precedence():
+            if self._reading.acquire(blocking=False):  # the jump then goes on from there
+                try:
+                    near = self._next - 1 if near < self._next <= index else near
+                    picture, self._next = self._reader.read(near).picture, near + 1
+                finally:
+                    self._reading.release()
+            else:
+                picture = self._video.frame(near).picture
+        shrink = -(-max(self._video.size) // STAND_IN_SIDE)
+        return near, self._shrunk_jpeg(picture, shrink)
 
     def look_behind(self, index: int) -> None:
         """Have the frames just before `index` ready. It gives up if the user moves away."""
@@ -85,6 +105,17 @@ class Pictures:
         with self._reading:
             self._reader.close()
 
+    def _cost(self, index: int) -> int:
+        """The pixels that must be decoded before those of frame `index`."""
+        start = self._video.entry_before(index)
+        if start <= self._next <= index and not self._reading.locked():
+            start = self._next
+        return 0 if index in self._kept else (index - start) * self._video.size[0] * self._video.size[1]
+
+    def _shrunk_jpeg(self, picture: Still, shrink: int) -> bytes:
+        width, height = (max(1, side // shrink) for side in self._video.size)
+        return _jpeg(picture.rgb((width, height)))
+
     def _is_idle(self) -> bool:
         decoding = self._reading.locked() or self._looking_behind.locked()
         return time.monotonic() > self._asked + QUIET and not decoding and not self._is_busy()
@@ -96,7 +127,7 @@ class Pictures:
             self._changed.wait_for(lambda: index in self._kept or index not in self._coming)
             if index in self._kept:
                 return self._kept[index]
-        with self._reading:
+        with self._precedence() if self._cost(index) > QUICK_JUMP else nullcontext(), self._reading:
             # The frames just before it lie on the way, and keeping them spares a second decode.
             first = max(index - self._capacity // 3, self._video.entry_before(index))
             for frame in range(max(first, self._next) if self._next <= index else first, index + 1):

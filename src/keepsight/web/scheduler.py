@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from keepsight.tracking.one_way import Estimates
 from keepsight.video.source import Video
@@ -42,6 +43,7 @@ class Scheduler:
         self.error: str | None = None
         self._sweeper, self._changed, self._on_result = Sweeper(video, keyframe_masks), changed, on_result
         self._closed = False
+        self._holds = 0
         self._worker = threading.Thread(target=self._work, name="keepsight-tracks", daemon=True)
         self._worker.start()
 
@@ -66,6 +68,18 @@ class Scheduler:
         with self._changed:
             self.stopped, self.error = False, None
             self._changed.notify_all()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """No sweep takes another step until the block ends, which leaves the processor to the block."""
+        with self._changed:
+            self._holds += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._holds -= 1
+                self._changed.notify_all()
 
     def close(self) -> None:
         """End the worker, and wait for it."""
@@ -128,6 +142,7 @@ class Scheduler:
                         self._on_result(frame, estimates)
                 elif job.masks and frame == job.first:  # the keyframe has its mask now
                     self._on_result(frame, {})
+                self._changed.wait_for(lambda: not self._holds or self._closed)
 
     def _outline_slice(self) -> None:
         end, boxes = time.monotonic() + TIME_SLICE, self.lone_boxes  # an edit puts another list in its place

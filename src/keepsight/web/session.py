@@ -69,8 +69,12 @@ class Session:
         self.keyframe_path = self._file.path
         self.exporter = Exporter(self._tracks)
         self.upload = Upload(Path(self._scratch.name))
+        scheduler = self._tracks.scheduler
         self.pictures = Pictures(
-            self._video, lambda: self._tracks.scheduler.busy or self.exporter.running, self._tracks.landmarks
+            self._video,
+            lambda: scheduler.busy or self.exporter.running,
+            self._tracks.landmarks,
+            scheduler.held,
         )
 
     def describe(self) -> dict[str, Any]:

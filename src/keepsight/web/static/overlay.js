@@ -9,6 +9,7 @@ import * as view from "./view.js";
 
 const HANDLE = 7;
 const MOST_LISTED = 4; // targets named as lost or absent
+const STAND_IN_OPACITY = 0.5;
 const PIXELATED_FROM = 6; // the scale at which single pixels help to place an edge
 
 function paint() {
@@ -17,6 +18,8 @@ function paint() {
   $("preview").hidden = true; // it stood in while the server counted the frames
   context.imageSmoothingEnabled = view.scale() < PIXELATED_FROM;
   const area = view.boxOnStage([0, 0, state.video.width, state.video.height]);
+  $("stage").dataset.standIn = state.standIn?.frame ?? "";
+  if (state.standIn) return paintStandIn(context, area);
   context.drawImage(state.picture, ...area);
   Object.assign($("stage").dataset, { frame: state.frame, exact: !state.previewing });
 
@@ -42,8 +45,19 @@ function paint() {
   drawMarks(context, tags);
 }
 
+/** It is another frame than the one asked for, so it is dimmed, and nothing of a track is drawn on it. */
+function paintStandIn(context, area) {
+  const { frame, shows, picture } = state.standIn;
+  context.globalAlpha = STAND_IN_OPACITY;
+  context.drawImage(picture, ...area);
+  context.globalAlpha = 1;
+  tagPainter(context).listed(cornerOf(area), `Loading frame ${frame}… (this is frame ${shows})`, theme("text"));
+}
+
+const cornerOf = (area) => [Math.max(area[0], 0) + 8, Math.max(area[1], 0) + 8];
+
 function listMissing(tags, rows, area) {
-  const corner = [Math.max(area[0], 0) + 8, Math.max(area[1], 0) + 8];
+  const corner = cornerOf(area);
   for (const { target, absent } of rows.slice(0, MOST_LISTED)) {
     tags.listed(corner, `${shortName(target)}: ${absent ? "absent" : "lost"}`, theme(absent ? "absent" : "lost"));
   }

@@ -25,12 +25,18 @@ const nextPaint = () => new Promise(requestAnimationFrame);
 /** The whole number by which the picture can shrink and keep `detail` pixels per screen pixel. */
 const shrinkFor = (detail) => clamp(Math.floor(1 / (view.scale() * devicePixelRatio * detail)), 1, 16);
 
-/** If it is to be `quick`, the server may answer with a preview. */
-async function fetchPicture(frame, shrink, quick = false) {
-  const address = `frames/${frame}?shrink=${shrink}${quick ? "&quick" : ""}`;
+/** With "&quick" as `leeway`, the server may answer with a preview. With "&near", it may send a picture that `shows` another frame. */
+async function fetchPicture(frame, shrink, leeway = "") {
+  const address = `frames/${frame}?shrink=${shrink}${leeway}`;
   const [response, outlines] = await Promise.all([request(address), fetchOutlines(frame)]);
   const blob = await response.blob();
-  return { frame, outlines, blob, shrink: response.headers.has("Keepsight-Preview") ? PREVIEW : shrink };
+  const shows = Number(response.headers.get("Keepsight-Stand-In") ?? frame);
+  return { frame, shows, outlines, blob, shrink: response.headers.has("Keepsight-Preview") ? PREVIEW : shrink };
+}
+
+function setStandIn(standIn) {
+  state.standIn?.picture.close();
+  change({ standIn });
 }
 
 function show({ frame, outlines, shrink }, picture) {
@@ -38,10 +44,14 @@ function show({ frame, outlines, shrink }, picture) {
   if (frame !== state.frame && row?.present) view.reveal(row.box);
   state.picture?.close();
   shownShrink = shrink;
+  setStandIn(null);
   change({ frame, picture, outlines, previewing: shrink === PREVIEW });
 }
 
-const isStale = () => !state.picture || state.frame !== state.wanted || (!state.previewing && shownShrink > shrinkFor(1));
+function isStale() {
+  if (state.standIn) return state.standIn.frame !== state.wanted;
+  return !state.picture || state.frame !== state.wanted || (!state.previewing && shownShrink > shrinkFor(1));
+}
 
 /** One request at a time, always for the frame last asked for, so a fast scrub builds no backlog. */
 async function catchUp() {
@@ -50,36 +60,41 @@ async function catchUp() {
   clearTimeout(settleTimer);
   const frame = state.wanted;
   const steppingBack = frame < state.frame && state.frame - frame <= LONGEST_STEP;
+  const jumping = state.picture && Math.abs(frame - state.frame) > LONGEST_STEP;
   try {
-    const fetched = await fetchPicture(frame, shrinkFor(1), frame !== state.frame);
+    const fetched = await fetchPicture(frame, shrinkFor(1), jumping ? "&quick&near" : frame !== state.frame ? "&quick" : "");
     const picture = await createImageBitmap(fetched.blob);
     const calledOff = state.picture && state.wanted === state.frame && frame !== state.frame;
-    if (!state.playing && !calledOff) show(fetched, picture);
-    settleTimer = setTimeout(settle, steppingBack && !state.previewing ? 0 : SETTLE_MS);
+    if (state.playing || calledOff) picture.close();
+    else if (fetched.shows === frame) show(fetched, picture);
+    else setStandIn({ frame, shows: fetched.shows, picture });
+    settleTimer = setTimeout(settle, state.standIn || (steppingBack && !state.previewing) ? 0 : SETTLE_MS);
   } catch (error) {
     showError(error);
-    change({ wanted: state.frame });
+    seek(state.frame);
     await sleep(1000);
   }
   loading = false;
   catchUp();
 }
 
-const settle = () => (state.previewing ? sharpen() : prepareStepsBack());
+const awaitedFrame = () => state.standIn?.frame ?? (state.previewing ? state.frame : null);
+const settle = () => (awaitedFrame() === null ? prepareStepsBack() : sharpen());
 
-/** Replaces a preview with the exact picture. That is slow, so further moves do not wait for it. */
+/** Replaces a preview or a stand-in with the exact picture. That is slow, so further moves do not wait for it. */
 async function sharpen() {
   if (sharpening || state.playing) return;
   sharpening = true;
-  const { frame } = state;
+  const frame = awaitedFrame();
   try {
     const fetched = await fetchPicture(frame, shrinkFor(1));
     const picture = await createImageBitmap(fetched.blob);
-    if (state.frame === frame && state.previewing) show(fetched, picture);
+    if (awaitedFrame() === frame) show(fetched, picture);
     else picture.close();
     if (!loading) settleTimer = setTimeout(settle, 0);
   } catch (error) {
     showError(error);
+    if (state.standIn) seek(state.frame);
   }
   sharpening = false;
 }
@@ -96,6 +111,10 @@ async function prepareStepsBack() {
 export function seek(frame) {
   playback = null;
   change({ playing: false, wanted: clamp(Math.round(frame), 0, lastFrame()) });
+  if (state.standIn && state.wanted === state.frame) {
+    setStandIn(null); // the jump is called off
+    if (state.previewing) sharpen();
+  }
   catchUp();
 }
 

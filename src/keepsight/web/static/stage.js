@@ -67,6 +67,7 @@ stage.addEventListener("pointerdown", (event) => {
     stage.style.cursor = "grabbing";
     return;
   }
+  if (state.standIn) return; // nothing may be placed by the picture of another frame
   const mark = pressMark(point);
   if (mark) {
     drag = { mark, point };
@@ -80,7 +81,7 @@ stage.addEventListener("pointerdown", (event) => {
 stage.addEventListener("pointermove", (event) => {
   const point = pointOf(event);
   if (!drag) {
-    if (state.picture) stage.style.cursor = event.shiftKey ? "grab" : (markCursor(point) ?? cursorAt(point));
+    if (state.picture) stage.style.cursor = event.shiftKey ? "grab" : state.standIn ? "progress" : (markCursor(point) ?? cursorAt(point));
     return;
   }
   const shift = point.map((value, axis) => value - drag.point[axis]);

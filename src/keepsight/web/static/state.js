@@ -19,6 +19,7 @@ export const state = {
   frame: 0, // the frame on the screen: the pointer acts on this one
   picture: null,
   previewing: false, // the picture is a small one of that frame, and the exact one is on its way
+  standIn: null, // { frame, shows, picture }: while `frame` is decoded, a picture of frame `shows` covers the stage
   outlines: null, // those on the picture: see outlines.js
   playing: false,
   draft: null, // { id, frame, box } under the pointer, or on its way to the server

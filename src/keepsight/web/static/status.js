@@ -26,6 +26,7 @@ function markingAdvice({ id, waiting }) {
 
 function advice() {
   const target = selectedTarget();
+  if (state.standIn) return `Loading frame ${state.wanted}…`;
   if (state.tool) return `${TOOL_ADVICE[state.tool]} Escape cancels.`;
   if (!target) return "Drag a box around the object to follow. Any frame will do; scroll to zoom in on a small one.";
   if (state.adding) return "Drag a box around the new target. Escape cancels.";
