@@ -24,7 +24,8 @@ def texture(seed, size=SIZE, grain=1.0, shift=(0, 0)):
 def save(path, lumas, pixel_format="yuv444p", prepare=None, **tags):
     """A lossless clip with that luma, and chroma that has as much detail."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("ffv1" if path.suffix == ".mkv" else "libx264", 30, {"qp": "0"})
+        codec, options = ("ffv1", {}) if path.suffix == ".mkv" else ("libx264", {"qp": "0"})
+        stream = container.add_stream(codec, 30, options)
         coder = stream.codec_context
         (coder.height, coder.width), coder.pix_fmt = lumas[0].shape, pixel_format
         for tag, value in tags.items():
