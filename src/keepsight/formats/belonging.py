@@ -39,6 +39,11 @@ def _misfit(track: Track, video: Video) -> str | None:
         check_frame(frame, video, track.name)
     if track.frame_size and track.frame_size != video.size:
         return "its masks are for frames of {} x {}, and the video is {}".format(*track.frame_size, size)
+    if track.noted_size and track.noted_size != video.size:
+        made = "{} x {}".format(*track.noted_size)
+        return (
+            f"it was made for frames of {made}, and the video is {size}; use that copy, or track this video"
+        )
     believed, outside, example = 0, 0, None
     for result in track:
         if track.saved and not isnan(result.time) and not _is_on_time(result, video):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.formats import rle
+from keepsight.formats.frame_sizes import noting_size
 from keepsight.formats.inputs import Input
 from keepsight.formats.outlines import editable
 from keepsight.formats.table import BOX_COLUMNS, LONGEST_TRACK_LINE, Row, Table, guarded
@@ -21,6 +22,7 @@ from keepsight.geometry import Box
 from keepsight.mask import Mask
 from keepsight.result import NO_BOX, TrackResult
 from keepsight.video.source import Source
+from keepsight.video.tracked import TrackedFrame
 
 COLUMNS = ("frame", "time", "id", "label", *BOX_COLUMNS, "confidence", "present", "keyframe")
 NO_TIME = math.nan  # of a result whose file has no times
@@ -35,15 +37,19 @@ _OTHER_NAMES = {
 
 
 @contextmanager
-def csv_writer(path: Path | None, _: Source, masks: bool = False) -> Iterator[Write]:
+def csv_writer(path: Path | None, source: Source, masks: bool = False) -> Iterator[Write]:
     """A header, then a row for each result. With no `path`, they go to standard output."""
 
     def row(result: TrackResult) -> Sequence[float | str | None]:
         return (*_values(result), _mask_cell(result.mask)) if masks else _values(result)
 
-    with open_text(path) as write:
+    def write_frame(frame: TrackedFrame) -> None:
+        write(csv_text(map(row, frame.results)))
+        note(frame)
+
+    with open_text(path) as write, noting_size(path, source.size) as note:
         write(csv_text([(*COLUMNS, "mask") if masks else COLUMNS]))
-        yield lambda frame: write(csv_text(map(row, frame.results)))
+        yield write_frame
 
 
 @contextmanager

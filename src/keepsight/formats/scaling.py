@@ -4,7 +4,8 @@ Such a copy, like an editor's proxy, has the same frames and times, and a CSV do
 a box moves, what it holds moves with it. Boxes at the wrong scale slide over the picture instead.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ SAME_FACTOR = 0.005  # the share by which factors differ if a copy's sides were 
 SAMPLES = 20  # along each side of a box
 NOISE = 1.5  # grey levels from one sample to the next, under which a box counts as blank
 LEAST_MOVE = 0.1  # box sides
+LEAST_SWAY = 0.3  # pixels; a sway is a move of less than LEAST_MOVE
+SWAY_INTERVAL, MOST_SWAYS = 3, 60  # one is tried on every third frame, until there have been so many
+CHANCE_GAIN = 0.25  # what a small move may gain from noise alone
 MOST_OVERLAP = 0.3  # IoU, over which a scaled box is on the same thing as the box itself
 CLEAR_GAIN = 0.6  # from which no other scale is tried on that move
 LEAST_MOVES, MOST_MOVES = 4, 40
@@ -38,11 +42,14 @@ class _View(NamedTuple):
 class ScaleCheck:
     """Compares a track with frames that are being decoded anyway, until it has seen enough of its moves.
 
-    A track whose targets never move gives no evidence, and passes.
+    A track whose targets never move gives no evidence, and passes without being `confirmed`.
 
     Args:
         name: What messages call the track.
         video: Its supposed video.
+
+    Attributes:
+        confirmed: Whether the boxes have followed the picture clearly better than at any other scale.
     """
 
     def __init__(self, name: str, video: Source) -> None:
@@ -51,7 +58,8 @@ class ScaleCheck:
         self._boxes: Mapping[int, Box] = {}  # on that frame, by id
         self._gains = dict.fromkeys(likely_factors(video.size), 0.0)  # sums, by factor
         self._own = 0.0  # the sum at the track's own scale
-        self._moves, self._settled = 0, False
+        self._moves = self._sways = self._waited = 0
+        self._settled = self.confirmed = False
 
     def see(self, picture: Picture, boxes: Mapping[int, Box]) -> None:
         """Take a later frame than the last, with the boxes of its present targets by id.
@@ -67,24 +75,32 @@ class ScaleCheck:
         ]
         if self._picture and pairs:
             before, after = max(pairs, key=lambda pair: _move(*pair))
+            views = _View(self._picture, before), _View(picture, after)
             if _move(before, after) < LEAST_MOVE:
+                self._waited += 1
+                is_due = self._waited % SWAY_INTERVAL == 0 and self._sways < MOST_SWAYS
+                if is_due and math.dist(before.center, after.center) >= LEAST_SWAY:
+                    self._sways += 1
+                    self._compare(*views, _sway_gain)
                 return
-            self._compare(_View(self._picture, before), _View(picture, after))
-        self._picture, self._boxes = picture, boxes
+            self._moves += 1
+            self._compare(*views, _move_gain)
+        self._picture, self._boxes, self._waited = picture, boxes, 0
 
-    def _compare(self, before: _View, after: _View) -> None:
-        own = _gain(before, after, 1)
-        self._own, self._moves = self._own + own, self._moves + 1
+    def _compare(self, before: _View, after: _View, gain: Callable[[float, float], float]) -> None:
+        own = gain(*_matches(before, after, 1))
+        self._own += own
         for factor in self._gains if own < CLEAR_GAIN else ():
             if iou(_scaled(after.box, factor), after.box) < MOST_OVERLAP:
-                self._gains[factor] += _gain(before, after, factor)
+                self._gains[factor] += gain(*_matches(before, after, factor))
         ranked = sorted(self._gains.items(), key=lambda item: -item[1])
         best, rival = ranked[0]
         if self._moves >= SIFTING_MOVES:
             self._gains = dict(ranked[:RIVALS])
-        if self._moves < LEAST_MOVES:
+        if self._moves + self._sways < LEAST_MOVES:
             return
-        self._settled = self._moves >= MOST_MOVES or self._own - rival >= LEAD
+        self.confirmed = self._own - rival >= LEAD
+        self._settled = self.confirmed or self._moves >= MOST_MOVES
         if rival - FAVOR * self._own >= LEAD:
             width, height = (round(side / best) for side in self._video.size)
             raise refusal(
@@ -117,17 +133,27 @@ def _scaled(box: Box, factor: float) -> Box:
     return Box(*(factor * value for value in box))
 
 
-def _gain(before: _View, after: _View, factor: float) -> float:
-    """How much better the earlier box's contents match where it went than where it was, from 0 to about 1.
+def _move_gain(moved: float, stayed: float) -> float:
+    """How much better a box's contents match where it went than where it was, from 0 to about 1.
 
     Sky, a straight edge or a still background gives no gain, however well it matches.
     """
+    return max(moved - max(stayed, 0), 0)
+
+
+def _sway_gain(moved: float, stayed: float) -> float:
+    """The same for a move so small that both match well: by how much of their mismatch they differ."""
+    share = (moved - stayed) / max(2 - moved - stayed, 1e-6)
+    return max(share - CHANCE_GAIN, 0) / (1 - CHANCE_GAIN)
+
+
+def _matches(before: _View, after: _View, factor: float) -> tuple[float, float]:
+    """The correlation of the earlier box's contents with the later frame, where it went and where it was."""
     start, end = _scaled(before.box, factor), _scaled(after.box, factor)
     if any(box.clipped(after.picture.size).area <= box.area / 2 for box in (start, end)):
-        return 0.0
+        return 0.0, 0.0
     held = _edges(before.picture, start)
-    moved = float(held @ _edges(after.picture, end))
-    return max(moved - max(float(held @ _edges(after.picture, start)), 0), 0) if moved > 0 else 0.0
+    return float(held @ _edges(after.picture, end)), float(held @ _edges(after.picture, start))
 
 
 def _edges(picture: Picture, box: Box) -> NDArray[np.float32]:

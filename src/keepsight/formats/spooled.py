@@ -28,6 +28,8 @@ class Track:
         frames: The range from its first frame to its last.
         labels: Each target's label, by id. A file need give it on only one row.
         frame_size: The width and height of its masks' frames, or None if it has no masks.
+        noted_size: The frame size that is noted on its CSV file, if one is; see `frame_sizes`.
+        is_unsized: Whether it is from a CSV or MOTChallenge file, and nothing says what size its frames had.
         absent_until: By id, the frame before which a target stays absent after its last row, where a
             labelling tool's file says so.
 
@@ -42,6 +44,8 @@ class Track:
         self.frames = range(0)
         self.labels: dict[int, str] = {}
         self.frame_size: tuple[int, int] | None = None
+        self.noted_size: tuple[int, int] | None = None
+        self.is_unsized = False
         self.absent_until: dict[int, int] = {}
         self._spool = Spool[list[_Fields]]()
         self._batch: list[_Fields] = []

@@ -9,6 +9,7 @@ from os import PathLike
 from keepsight.files import AnyPath
 from keepsight.formats.belonging import check_frame, check_track, other_rate
 from keepsight.formats.cvat_reader import read_cvat
+from keepsight.formats.frame_sizes import noted_size
 from keepsight.formats.inputs import Input
 from keepsight.formats.label_studio_reader import read_label_studio
 from keepsight.formats.marks import Mark, as_keyframes, filled_in, identified
@@ -117,6 +118,8 @@ def _read(path: AnyPath, video: Video | None, fps: float | None) -> Track:
     timed = (replace(each, time=time_of(each.frame)) if isnan(each.time) else each for each in results)
     track = Track(timed, str(path), saved=True)
     track.absent_until = absent_until
+    track.noted_size = noted_size(file.path, track) if file.format == "csv" else None
+    track.is_unsized = file.format in ("csv", "mot") and not (track.noted_size or track.has_masks)
     return track
 
 

@@ -120,14 +120,19 @@ def render(
             effect = _redaction(track, chosen, source, style, padding, shape == "mask")
         elif aspect or stabilize:
             effect = _moving_window(track, chosen, source, aspect, zoom)
-        edited = prefetched(
-            _edited(source, frames, _rows(track, chosen), effect, ScaleCheck(track.name, source))
-        )
+        scale = ScaleCheck(track.name, source)
+        edited = prefetched(_edited(source, frames, _rows(track, chosen), effect, scale))
         with closing(VideoEncoder(output.draft, source.rate, source, coding)) as encoder, closing(edited):
             for done, (canvas, time) in enumerate(edited, 1):
                 encoder.write(canvas, time)
                 if progress:
                     progress(done, len(frames))
+    if style and track.is_unsized and not scale.confirmed:
+        size = "{} x {}".format(*source.size)
+        log.warning(
+            f"nothing shows that {track.name} was made for frames of {size}; "
+            "if it was made on a smaller or larger copy of the video, the wrong place is hidden"
+        )
     checks = sorted(effect.checks, key=lambda check: check.first)
     return Rendered(len(frames), places=[os.fspath(path)], checks=checks)
 
