@@ -78,6 +78,28 @@ def test_a_span_whose_track_ends_on_something_else_is_doubtful_until_that_is_und
     assert session.report()["targets"][0]["doubtful"] == [(40, 45)]
 
 
+def test_frames_on_which_two_targets_share_a_box_are_doubtful_as_in_track(start, trackers, clip):
+    def doubtful():
+        listed = [(each["id"], *span) for each in settled(session)["targets"] for span in each["doubtful"]]
+        assert listed == keepsight.doubtful_spans(keepsight.track(clip, keyframes=session.keyframe_path))
+        return listed
+
+    session = start(clip)
+    place(session, 0, red_box(0))
+    place(session, 0, blue_box(0), None)
+    alone = doubtful()
+    assert alone == [(0, 40, 45)]
+    place(session, 20, red_box(20), None)
+    both = doubtful()
+    assert both == [(0, 1, 59), (2, 0, 59)]
+    mark_absent(session, 21, 59, 2)
+    assert doubtful() == [(0, 1, 20), (0, 40, 45), (2, 0, 19)]
+    session.act("undo", {})
+    assert doubtful() == both
+    session.act("delete", {"id": 2})
+    assert doubtful() == alone
+
+
 def test_results_come_while_it_tracks_and_it_can_stop(start, trackers, clip):
     session = start(clip)
     trackers.allow_only(5)

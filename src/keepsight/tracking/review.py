@@ -68,10 +68,7 @@ class Review:
                     self._doubt(result.id, result.frame, result.frame)
 
     def _doubt(self, target: int, first: int, last: int) -> None:
-        found = self._found[target]
-        while found and first - found[-1].last <= JOINING_GAP:
-            first = min(first, found.pop().first)
-        found.append(Doubt(target, first, last))
+        _join(self._found[target], Doubt(target, first, last))
 
 
 def doubtful_spans(results: Iterable[TrackResult]) -> list[Doubt]:
@@ -89,12 +86,29 @@ def doubtful_spans(results: Iterable[TrackResult]) -> list[Doubt]:
     return review.doubts
 
 
+def joined(doubts: Iterable[Doubt]) -> list[Doubt]:
+    """Doubts from several sources as `Review` would list them: by target and frame, close ones as one."""
+    found: list[Doubt] = []
+    for doubt in sorted(doubts):
+        _join(found, doubt)
+    return found
+
+
 def on_one_object(boxes: ArrayLike) -> NDArray[np.bool_]:
     """Which of (..., targets, 4) boxes lie on another of the same frame. An empty box lies on none."""
     each = np.asarray(boxes)
     meets = iou(each[..., :, None, :], each[..., None, :, :]) >= ONE_OBJECT
     shared: NDArray[np.bool_] = meets.sum(-1) > 1  # each box meets itself
     return shared
+
+
+def _join(found: list[Doubt], doubt: Doubt) -> None:
+    """Add a doubt to the end of a list, in place of those there that it is close to."""
+    target, first, last = doubt
+    while found and found[-1].id == target and first - found[-1].last <= JOINING_GAP:
+        earlier = found.pop()
+        first, last = min(first, earlier.first), max(last, earlier.last)
+    found.append(Doubt(target, first, last))
 
 
 def _jumps(previous: Box, latest: Box, keyframe: Box) -> bool:

@@ -45,9 +45,13 @@ class Rows:
         place = slice(start, start + len(values))
         self.values[place], self._revisions[place] = values, revision
 
+    def changed_after(self, revision: int) -> NDArray[np.bool_]:
+        """Which rows have been set since that revision."""
+        return self._revisions > revision
+
     def changes(self, since: int) -> dict[str, Any] | None:
         """The run of rows that covers all changes after revision `since`, as base64 of 32-bit floats."""
-        changed = np.flatnonzero(self._revisions > since)
+        changed = np.flatnonzero(self.changed_after(since))
         if not changed.size:
             return None
         rows = self.values[changed[0] : changed[-1] + 1].astype("<f4")

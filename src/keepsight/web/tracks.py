@@ -14,11 +14,12 @@ from keepsight.mask_overlaps import without_overlaps
 from keepsight.result import Keyframe, TrackResult
 from keepsight.tracking.masks import with_final_masks
 from keepsight.tracking.one_way import Estimates
-from keepsight.tracking.review import doubtful_spans
+from keepsight.tracking.review import Doubt, doubtful_spans, joined
 from keepsight.tracking.spans import Span, Tracklet, groups, spans
 from keepsight.tracking.spec import TrackerSpec
 from keepsight.video.source import Video
 from keepsight.web.cache import JobCache
+from keepsight.web.collisions import Collisions
 from keepsight.web.mask_store import MaskStore
 from keepsight.web.outlines import GivenBox, KeyframeMasks, Outlines
 from keepsight.web.report import progress_report, targets_report
@@ -43,6 +44,7 @@ class Tracks:
         self._rows: dict[int, Rows] = {}
         self._spans: dict[Span, SpanTrack] = {}
         self._by_tracklet: dict[Tracklet, SpanTrack] = {}
+        self._collisions = Collisions()
         self._masks = MaskStore()
         self._keyframe_masks = KeyframeMasks(self._masks)
         self._outlines: Outlines | None = None
@@ -69,18 +71,17 @@ class Tracks:
     def report(self, since: int) -> dict[str, Any]:
         """Progress, and each target with the rows that changed after revision `since`."""
         with self._changed:
-            doubts = [doubt for track in self._spans.values() for doubt in track.doubts]
             keyframes = self._keyframes if since < self._edited else ()  # an import may have one a frame
             return {
                 "revision": self.revision,
-                "targets": targets_report(keyframes, self._rows, doubts, since),
+                "targets": targets_report(keyframes, self._rows, self._doubts(), since),
                 "tracking": progress_report(self.scheduler),
             }
 
     def landmarks(self) -> list[int]:
         """The frames that keys lead to: the start of each doubtful span, the first keyframes, and the end."""
         with self._changed:
-            doubtful = [doubt.first for track in self._spans.values() for doubt in track.doubts]
+            doubtful = [doubt.first for doubt in self._doubts()]
             given = [keyframe.frame for keyframe in self._keyframes[:MOST_LANDMARKS]]
         return [*doubtful[:MOST_LANDMARKS], *given, len(self._video) - 1]
 
@@ -126,6 +127,10 @@ class Tracks:
         """End the tracking, and discard the masks."""
         self.scheduler.close()
         self._masks.close()
+
+    def _doubts(self) -> list[Doubt]:
+        own = (doubt for track in self._spans.values() for doubt in track.doubts)
+        return joined([*own, *self._collisions.doubts(self._rows, self.revision)])
 
     def _update_jobs(self, wanted: list[Span], spec: TrackerSpec, focus: int) -> None:
         """One job for each group of tracklets. Any that is new takes what it can from the cache."""
