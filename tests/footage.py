@@ -122,11 +122,11 @@ class SociableTracker(ColorTracker):
         return Result(self._box, 0.6 + self._box.x % 0.3, True)
 
     @classmethod
-    def _follow_together(cls, views, pool):
+    def _follow_together(cls, views, *rest):
         crowd = sum(tracker._box.x * place for place, (tracker, _) in enumerate(views, 1))
         for tracker, _ in views[: len(views) if views[1:] else 0]:
             tracker._box = tracker._box._replace(y=tracker._box.y + crowd % 0.5)
-        return super()._follow_together(views, pool)
+        return super()._follow_together(views, *rest)
 
 
 class StallingTracker(ColorTracker):

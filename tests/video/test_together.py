@@ -30,12 +30,12 @@ def spy():
             return super()._correct(still, box)
 
         @classmethod
-        def _follow_together(cls, views, pool):
+        def _follow_together(cls, views, *rest):
             tracker, still = views[0]
             number = number_in(still.crop(Box(0, 0, *still.size), still.size))
             cls.times[number] = tracker._elapsed
             cls.company.append((number, len(views)))
-            return super()._follow_together(views, pool)
+            return super()._follow_together(views, *rest)
 
     return Spy
 

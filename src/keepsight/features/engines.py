@@ -1,21 +1,39 @@
-"""The two ways to run a network: ONNX Runtime on a CPU, and PyTorch on any of its devices."""
+"""Running a network: what the two engines have in common, and ONNX Runtime on a CPU."""
 
 import os
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from keepsight.features.picture import Picture
+from keepsight.geometry import Box
+
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from torch import nn
-
 Array = Any  # a NumPy array from ONNX Runtime, a tensor on its device from PyTorch
 Arrays = Sequence[Array]
+
+
+class Crop(NamedTuple):
+    """Stands for `picture.crop(region, size)` among a network's inputs, so that the engine can cut it."""
+
+    picture: Picture
+    region: Box
+    size: tuple[int, int]
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return 1, self.size[1], self.size[0], 3
+
+    def on_host(self) -> NDArray[np.uint8]:
+        return self.picture.crop(self.region, self.size)[None]
 
 
 class Network(ABC):
@@ -25,10 +43,29 @@ class Network(ABC):
     def __call__(self, *inputs: Array) -> Arrays:
         """Run the network on `inputs`, and return all of its outputs."""
 
-    def each(self, calls: Sequence[Arrays], pool: "Executor | None" = None) -> list[Arrays]:
-        """The outputs for each of `calls`, one target's inputs each, on the threads of `pool` if given."""
-        map_calls = pool.map if pool and len(calls) > 1 else map
-        return list(map_calls(lambda inputs: self(*inputs), calls))
+    def each(self, calls: Sequence[Arrays], pool: "Executor | None" = None, fetched: int = 0) -> list[Arrays]:
+        """The outputs for each of `calls`, which are one target's inputs each.
+
+        Args:
+            calls: Arrays and `Crop`s.
+            pool: Threads on which ONNX Runtime may serve several calls at once.
+            fetched: How many of the first outputs are wanted as NumPy arrays.
+        """
+        if pool and len(calls) > 1:
+            return list(pool.map(lambda inputs: self(*inputs), calls))
+        return [self(*inputs) for inputs in calls]
+
+    def within(self, steps: Callable[..., Arrays]) -> "Network":
+        """`steps(self, *inputs)` as a network of this engine. It gets arrays or tensors, and no `Crop`."""
+        return _HostSteps(partial(steps, self))
+
+
+class _HostSteps(Network):
+    def __init__(self, steps: Callable[..., Arrays]) -> None:
+        self._steps = steps
+
+    def __call__(self, *inputs: Array) -> Arrays:
+        return self._steps(*[x.on_host() if type(x) is Crop else x for x in inputs])
 
 
 class OnnxNetwork(Network):
@@ -48,40 +85,11 @@ class OnnxNetwork(Network):
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         self._names = [node.name for node in self._session.get_inputs()]
+        self._outputs = [node.name for node in self._session.get_outputs()]
 
     def __call__(self, *inputs: Array) -> Arrays:
-        outputs: Arrays = self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+        outputs: Arrays = self._session.run(self._outputs, dict(zip(self._names, inputs, strict=True)))
         return outputs
-
-
-class TorchNetwork(Network):
-    """A network in PyTorch, without gradients. It takes arrays or tensors, and returns tensors on its device.
-
-    Args:
-        module: The network, which is frozen and moved in place.
-        device: PyTorch's name for the device.
-    """
-
-    def __init__(self, module: "nn.Module", device: str) -> None:
-        self._module = module.eval().requires_grad_(False).to(device)
-        self._device = device
-
-    def __call__(self, *inputs: Array) -> Arrays:
-        import torch
-
-        with torch.no_grad():
-            outputs: Arrays = self._module(*(torch.as_tensor(x, device=self._device) for x in inputs))
-        return outputs
-
-    def each(self, calls: Sequence[Arrays], pool: "Executor | None" = None) -> list[Arrays]:
-        """Calls with inputs of the same shapes run as one batch."""
-        import torch
-
-        if len(calls) == 1 or len({tuple(tuple(x.shape) for x in inputs) for inputs in calls}) > 1:
-            return super().each(calls)
-        columns = zip(*calls, strict=True)
-        batch = (torch.cat([torch.as_tensor(x, device=self._device) for x in column]) for column in columns)
-        return list(zip(*(output.chunk(len(calls)) for output in self(*batch)), strict=True))
 
 
 def import_onnxruntime() -> Any:
@@ -96,3 +104,24 @@ def import_onnxruntime() -> Any:
 def on_host(array: Array) -> NDArray[Any]:
     """Either engine's output as a NumPy array."""
     return array if isinstance(array, np.ndarray) else np.asarray(array.cpu())
+
+
+def library_of(array: Array) -> Any:
+    """The `numpy` or the `torch` module, whichever works on `array`."""
+    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+
+
+class Table:
+    """A constant array that either engine's arrays can be combined with."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._values = values
+        self._on_devices: dict[Any, Array] = {}
+
+    def beside(self, array: Array) -> Array:
+        """The values, of the same kind as `array` and on its device."""
+        if isinstance(array, np.ndarray):
+            return self._values
+        if array.device not in self._on_devices:
+            self._on_devices[array.device] = library_of(array).as_tensor(self._values, device=array.device)
+        return self._on_devices[array.device]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from keepsight.extras import require
-from keepsight.features.engines import Arrays, Network, OnnxNetwork, TorchNetwork
+from keepsight.features.engines import Arrays, Network, OnnxNetwork
 from keepsight.files import contents_digest
 
 EMBEDDED = Path(__file__).parents[1] / "models"
@@ -107,6 +107,7 @@ class Request(NamedTuple):
 
     network: Network
     inputs: Arrays
+    fetched: int = 0  # how many of the first outputs it wants as NumPy arrays; the rest stay on the device
 
 
 Steps = Generator[Request, Arrays, T]
@@ -126,16 +127,16 @@ def run_together(jobs: Sequence[Steps[T]], pool: Executor | None = None) -> list
     replies: dict[int, Any] = dict.fromkeys(range(len(jobs)))
     try:
         while replies:
-            waiting: dict[Network, dict[int, Arrays]] = {}
+            waiting: dict[tuple[Network, int], dict[int, Arrays]] = {}
             for index, reply in replies.items():
                 try:
                     request = jobs[index].send(reply)
-                    waiting.setdefault(request.network, {})[index] = request.inputs
+                    waiting.setdefault((request.network, request.fetched), {})[index] = request.inputs
                 except StopIteration as finished:
                     results[index] = finished.value
             replies = {}
-            for network, calls in waiting.items():
-                replies.update(zip(calls, network.each(list(calls.values()), pool), strict=True))
+            for (network, fetched), calls in waiting.items():
+                replies.update(zip(calls, network.each(list(calls.values()), pool, fetched), strict=True))
     finally:
         for job in jobs:  # after a failure, each gives back what it holds
             job.close()
@@ -151,6 +152,8 @@ def _load_network(model: Model, name: str) -> Network:
     if model.device == "cpu":
         with model.reading(f"{name}.onnx") as path:
             return OnnxNetwork(path, model.threads)
+    from keepsight.features.torch_engine import TorchNetwork
+
     family = name.partition("-")[0]
     definition = import_module(DEFINITIONS[family])
     weights = name.removesuffix("-mask") if model.format > 1 and family == "hybrid" else family

@@ -1,6 +1,7 @@
 """A frame as a tracker sees it: something of a known size from which RGB crops can be cut."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ class Picture(ABC):
     def rgb(self) -> Pixels:
         """All of it, as (height, width, 3) RGB."""
         return self.crop(Box(0, 0, *self.size), self.size)
+
+    def stored(self) -> tuple[Pixels, Sequence[int]]:
+        """All of it, unconverted if possible: (height, width, C) pixels, and which C are red, green, blue."""
+        return self.rgb(), (0, 1, 2)
 
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
         """`region` as (height, width) grey levels of about 0..255, smoothed; for a small `size`."""
@@ -62,6 +67,9 @@ class ArrayPicture(Picture):
 
     def rgb(self) -> Pixels:
         return self._image[..., self._channels] if self._levels is None else super().rgb()
+
+    def stored(self) -> tuple[Pixels, Sequence[int]]:
+        return (self._image, self._channels) if self._levels is None else super().stored()
 
     def brightness(self, region: Box, size: tuple[int, int]) -> NDArray[np.float32]:
         if self._levels is not None:

@@ -25,14 +25,15 @@ def resample(
     width, height = size
     rows, down = _taps(region.y, region.height, height, image.shape[0])
     columns, across = _taps(region.x, region.width, width, image.shape[1])
-    left = columns[0, 0]
-    strips = image[:, left : columns[1, -1] + 1][rows.ravel()].reshape(2 * height, -1)
-    elements = ((columns - left)[..., None] * image.shape[2] + channels).ravel()
-    if strips.shape[1] < len(elements):  # the same result, from whichever order touches fewer values
-        blended = _blend_rows(strips, down).take(elements, axis=1, mode="wrap").reshape(height, 2, -1)
-    else:
-        blended = _blend_rows(strips.take(elements, axis=1, mode="wrap"), down).reshape(height, 2, -1)
-    return _blend(blended[:, 0], blended[:, 1], across.repeat(len(channels))).reshape(height, width, -1)
+    top, bottom, left, depth = rows[0, 0], rows[1, -1] + 1, columns[0, 0], len(channels)
+    is_dense = bottom - top < 2 * height  # each row between the first and the last is read, and only once
+    strips = image[slice(top, bottom) if is_dense else rows.ravel(), left : columns[1, -1] + 1]
+    elements = ((columns - left) * image.shape[2]).repeat(depth, 1) + _tiled(tuple(channels), width)
+    strips = strips.reshape(len(strips), -1)
+    first, second = (strips.take(each, 1, mode="wrap") for each in elements)
+    lines = _blend(first, second, across.repeat(depth))
+    upper, lower = lines.take(rows - top, 0) if is_dense else lines.reshape(2, height, -1)
+    return _blend(upper, lower, down[:, None]).reshape(height, width, depth)
 
 
 def smooth_resample(
@@ -47,8 +48,8 @@ def smooth_resample(
     columns, across = _gaussian_taps(region.x, region.width, size[0], image.shape[1])
     patch = image[rows, columns]
     planes = np.array([patch[..., channel] for channel in weights], np.float32).reshape(len(weights), -1)
-    grey = (np.array([*weights.values()], np.float32) @ planes).reshape(patch.shape[:2])
-    smoothed: NDArray[np.float32] = down @ grey @ across.T
+    grey = np.array([*weights.values()], np.float32).dot(planes).reshape(patch.shape[:2])
+    smoothed: NDArray[np.float32] = down.dot(grey).dot(across.T)
     return smoothed
 
 
@@ -68,7 +69,7 @@ def _gaussian_taps(start: float, extent: float, count: int, limit: int) -> tuple
     taps = _ramp(len(range(low, read.stop, stride))) * (stride * scale) - centers[:, None]
     taps *= taps
     np.exp(np.negative(np.minimum(taps, 30, out=taps), out=taps), out=taps)  # subnormal numbers are slow
-    taps /= np.add.reduce(taps, 1, keepdims=True)
+    taps /= taps.dot(_ones(taps.shape[1]))
     return read, taps
 
 
@@ -77,28 +78,38 @@ def _ramp(count: int) -> NDArray[np.float32]:
     return np.arange(count, dtype=np.float32)
 
 
-@lru_cache(maxsize=16)  # a video's two colour planes ask for the same
-def _taps(
-    start: float, extent: float, count: int, limit: int
+@lru_cache(maxsize=256)
+def _ones(count: int) -> NDArray[np.float32]:
+    return np.ones((count, 1), np.float32)
+
+
+def bilinear_taps(
+    start: Any, extent: Any, count: int, limit: int
 ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """The (2, count) input indices behind each output pixel, and the second one's weight."""
+    """The (2, count) input indices behind each output pixel along an axis, and the second one's weight.
+
+    For N regions at once, `start` and `extent` are (N, 1), and the results (2, N, count) and (N, count).
+    """
     step = extent / count
-    gap = max(1, round(step / 2))
+    gap = (step + 1) // 2 + (step < 1)  # half a step, rounded, and at least 1
     centers = np.arange(0.5, count) * step + (start - 0.5)
     first = np.floor(centers - (gap - 1) / 2)
-    indices = np.minimum(np.maximum(first + [[0], [gap]], 0), limit - 1)  # noqa: RUF005
+    indices = np.minimum(np.maximum((first, first + gap), 0), limit - 1)
     return indices.astype(np.intp), ((centers - first) / gap).astype(np.float32)
 
 
-def _blend_rows(strips: NDArray[Any], down: NDArray[np.float32]) -> NDArray[np.float32]:
-    upper, lower = strips.astype(np.float32).reshape(2, len(down), -1)
-    return _blend(upper, lower, down[:, None])
+_taps = lru_cache(maxsize=16)(bilinear_taps)  # a video's two colour planes ask for the same
 
 
-def _blend(
-    a: NDArray[np.float32], b: NDArray[np.float32], weight: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    blended = b - a
+@lru_cache(maxsize=64)
+def _tiled(channels: tuple[int, ...], count: int) -> NDArray[np.intp]:
+    return np.tile(channels, count)
+
+
+def _blend(a: NDArray[Any], b: NDArray[Any], weight: NDArray[np.float32]) -> NDArray[np.float32]:
+    """`weight` of the way from `a` to `b`. It may overwrite `b`."""
+    start, blended = a.astype(np.float32, copy=False), b.astype(np.float32, copy=False)
+    blended -= start
     blended *= weight
-    blended += a
+    blended += start
     return blended

@@ -132,7 +132,9 @@ class Tracker(ABC, Generic[Settings]):
         """For a tracker with a motion model: the times and boxes that lead up to and include the start."""
 
     @classmethod
-    def _follow_together(cls, views: Sequence[tuple[Self, Picture]], pool: Executor | None) -> list[Result]:
+    def _follow_together(
+        cls, views: Sequence[tuple[Self, Picture]], pool: Executor | None, others: Sequence[Box]
+    ) -> list[Result]:
         """One frame for several trackers of this class. Unless it is overridden, each goes its own way."""
         return run_together([tracker._follow(picture) for tracker, picture in views], pool)
 
@@ -163,7 +165,11 @@ class Tracker(ABC, Generic[Settings]):
 
 
 def update_all(
-    trackers: Sequence[Tracker[Any]], frame: Frame, pool: Executor | None = None, time: float | None = None
+    trackers: Sequence[Tracker[Any]],
+    frame: Frame,
+    pool: Executor | None = None,
+    time: float | None = None,
+    others: Sequence[Box] = (),
 ) -> list[Result]:
     """`update` for several trackers on one frame. Default trackers keep off each other's targets.
 
@@ -174,6 +180,7 @@ def update_all(
         frame: The next frame.
         pool: Threads for their networks on a CPU. On a GPU they run as one batch.
         time: The frame's time in seconds.
+        others: The boxes in this frame of other targets, which are settled. Default trackers keep off them.
 
     Returns:
         Each tracker's result, in order.
@@ -181,13 +188,14 @@ def update_all(
     Raises:
         ValueError: As `update` does. No tracker has then moved.
     """
-    views = [(tracker, tracker._next_picture(frame)) for tracker in trackers]
+    pictures = {color: as_picture(frame, color) for color in {tracker.color for tracker in trackers}}
+    views = [(tracker, tracker._next_picture(pictures[tracker.color])) for tracker in trackers]
     for tracker in trackers:
         tracker._advance_clock(time)
     results: dict[int, Result] = {}
     for kind in dict.fromkeys(map(type, trackers)):
         places = [place for place, tracker in enumerate(trackers) if type(tracker) is kind]
-        found = trackers[places[0]]._follow_together([views[place] for place in places], pool)
+        found = trackers[places[0]]._follow_together([views[place] for place in places], pool, others)
         results.update(zip(places, found, strict=True))
     ordered = [results[place] for place in range(len(trackers))]
     if any(tracker.makes_masks or results[place].mask is not None for place, tracker in enumerate(trackers)):

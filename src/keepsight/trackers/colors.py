@@ -3,16 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.features.picture import Pixels
+from keepsight.features.engines import Array, library_of
 
 BITS = 4  # kept of each channel
 BINS = 1 << 3 * BITS
 UNSEEN = 1e-4  # the share of pixels below which a colour counts as unknown
 
 
-def color_bins(pixels: Pixels) -> NDArray[np.intp]:
-    """Each pixel's histogram bin: (..., 3) -> (...)."""
-    levels = (pixels >> 8 - BITS).astype(np.intp)
+def color_bins(pixels: Array) -> Array:
+    """Each pixel's histogram bin: (..., 3) uint8 -> (...) int64, as an array or a tensor."""
+    xp = library_of(pixels)
+    levels = xp.asarray(pixels >> 8 - BITS, dtype=xp.int64)
     return levels[..., 0] << 2 * BITS | levels[..., 1] << BITS | levels[..., 2]
 
 
@@ -21,7 +22,7 @@ class ColorModel:
 
     def __init__(self) -> None:
         self._histograms = np.zeros((2, BINS), np.float32)
-        self._probabilities = np.full(BINS, 0.5, np.float32)
+        self.probabilities = np.full(BINS, 0.5, np.float32)  # by bin, as `foreground_probability` gives them
 
     def learn(
         self, bins: NDArray[np.intp], target: NDArray[np.floating], around: NDArray[np.floating], rate: float
@@ -32,8 +33,8 @@ class ColorModel:
             if (total := counts.sum()) > 0:
                 histogram += rate * (counts / total - histogram)
         self._histograms[self._histograms < 1e-12] = 0  # subnormal numbers are slow
-        self._probabilities = (self._histograms[0] + UNSEEN) / (self._histograms.sum(0) + 2 * UNSEEN)
+        self.probabilities = (self._histograms[0] + UNSEEN) / (self._histograms.sum(0) + 2 * UNSEEN)
 
     def foreground_probability(self, bins: NDArray[np.intp]) -> NDArray[np.float32]:
         """How likely each pixel is to be the target's, at even prior odds: 0.5 for an unknown colour."""
-        return self._probabilities[bins]
+        return self.probabilities[bins]

@@ -1,71 +1,71 @@
-"""What the tracker has learned of its target's features: its parts, and an online filter."""
+"""What is learned of a target's look: its parts, an online filter, and its colours."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keepsight.features.engines import Array, Arrays, on_host
+from keepsight.features.engines import Array, Arrays, Crop, Network
 from keepsight.features.model import Model, Request, Steps
 from keepsight.features.picture import Picture, Pixels
 from keepsight.geometry import Box
 from keepsight.trackers.hybrid.architectures import search_network
-from keepsight.trackers.hybrid.colors import color_samples
-from keepsight.trackers.hybrid.window import CELLS, CROP, EMBEDDING, FILTER_SIDE, PARTS, Window, middle
+from keepsight.trackers.hybrid.colors import SAMPLES_PER_CELL, TargetColors, color_match
+from keepsight.trackers.hybrid.peaks import PEAKS, distance_weights, pick_peaks
+from keepsight.trackers.hybrid.settings import HybridSettings
+from keepsight.trackers.hybrid.window import CELLS, CENTRAL, CROP, EMBEDDING, FILTER_SIDE, PARTS, Window
 
 SAMPLES = 16  # search images that the filter remembers
 GIVEN_SAMPLES = 4  # of those, the places for boxes that the user gave; they are never forgotten
 GIVEN_WEIGHT = 0.25  # the least weight that they hold together
 CUTOUT_OUTER, CUTOUT_SLOPE = 1.8, 2.2  # the ellipse fades out from 0.6 to 0.9 of its radius
 Floats = NDArray[np.float32]
+_CELL_COUNTS = np.zeros((1, CELLS), np.float32)  # `Search` reads a count from the length of a slice
 
 
-@dataclass(frozen=True)
-class SearchFeatures:
-    """What the network made of one window. Maps have a value for each of its K x K scored cells."""
+class SearchFeatures(NamedTuple):
+    """What the network made of one window. Only `peaks` and `colors` have left the device."""
 
     window: Window
+    peaks: Floats  # (count, 5), as `pick_peaks` gives them
     colors: Pixels  # 2 x 2 for each cell of the search image
-    votes: Floats  # the parts' estimate of the IoU between each cell's box and the target
-    response: Floats  # the filter's
-    boxes: Floats  # (4, K, K): cx, cy, w, h in window units
+    maps: Array  # (1, 6 or more, 16, 16), as `Search` gives them
     embedding: Array  # (1, 64, 16, 16)
     filter_features: Array  # (1, 64, 16, 16)
     hidden: Arrays  # what a mask is decoded from; empty unless that was asked for
 
 
 class Appearance:
-    def __init__(self, model: Model, network: str, keeps_hidden: bool) -> None:
-        self._model, self._keeps_hidden = model, keeps_hidden
-        self._network, self._image_size = search_network(model.format, network)
+    def __init__(self, model: Model, settings: HybridSettings) -> None:
+        self._model, self._keeps_hidden = model, settings.decodes_masks
+        self._network, self._image_size = search_network(model.format, settings.network)
+        self._filter_share = np.full((1, 1), settings.filter_share, np.float32)
         self._parts: Array = np.zeros((1, 2 * PARTS, EMBEDDING), np.float32)  # first, then recent
         self._kernel: Array = np.zeros((1, FILTER_SIDE**2, EMBEDDING), np.float32)
         self._samples: Array = np.zeros((1, EMBEDDING, CELLS**2, SAMPLES), np.float32)
         self._centers = np.zeros((1, 2, SAMPLES), np.float32)
         self._weights = np.zeros(SAMPLES, np.float32)
         self._given = 0
+        self.colors, self._color_power = TargetColors(), settings.color_power
 
-    def search(self, picture: Picture, window: Window, cutout: Box | None = None) -> Steps[SearchFeatures]:
+    def search(
+        self, picture: Picture, window: Window, distance_penalty: float = 0.0, cutout: Box | None = None
+    ) -> Steps[SearchFeatures]:
         """Run the network on a window. With a `cutout`, all that lies around that box is replaced first."""
-        is_format_1 = self._model.format == 1  # its network works on whole windows only
-        window = Window(window.region) if is_format_1 else window
-        size = self._image_size * window.extent.encoded // CELLS
-        image = picture.crop(window.image_region, (size, size))
+        # Format 1 has whole windows only. On a GPU, one batch of them is quicker than several batches.
+        if self._model.format == 1 or self._model.device != "cpu":
+            window = Window(window.region)
+        size, cells = self._image_size * window.extent.encoded // CELLS, window.extent.scored
+        image: Array = Crop(picture, window.image_region, (size, size))
         if cutout:
-            image = _on_another_background(image, window.to_crop(cutout))
-        scored = np.zeros((1, window.extent.scored), np.float32)
-        inputs = (
-            image[None],
-            self._parts,
-            self._kernel,
-            scored,
-            scored if self._keeps_hidden else scored[:, :0],
-        )
-        network = self._model.network(self._network)
-        outputs, embedding, features, *hidden = yield Request(network, inputs[:3] if is_format_1 else inputs)
-        cells = middle(window.extent.scored)
-        maps, colors = on_host(outputs)[0, :, cells, cells], color_samples(image, window)
-        return SearchFeatures(window, colors, maps[0], maps[1], maps[2:6], embedding, features, hidden)
+            image = _on_another_background(image.on_host()[0], window.to_crop(cutout))[None]
+        ranking = distance_weights(distance_penalty, cells), *self.colors.cue(window, self._color_power)
+        inputs = [image, self._filter_share, *ranking, self._parts, self._kernel]
+        if self._model.format > 1:
+            inputs += _CELL_COUNTS[:, :cells], _CELL_COUNTS[:, : cells * self._keeps_hidden]
+        network = self._model.shared(_searching_network, self._network, self._image_size)
+        peaks, colors, maps, embedding, features, *hidden = yield Request(network, inputs, fetched=2)
+        return SearchFeatures(window, peaks[0], colors[0], maps, embedding, features, hidden)
 
     def update_parts(
         self, seen: SearchFeatures, target: Box, first_rate: float, recent_rate: float
@@ -95,6 +95,28 @@ class Appearance:
         chosen = np.array([[slot]], np.int64)
         inputs = self._kernel, self._samples, seen.filter_features, chosen, self._centers, weights[None]
         self._kernel, self._samples = yield Request(self._model.network("hybrid-filter"), inputs)
+
+
+def _searching_network(model: Model, name: str, image_size: int) -> Network:
+    """The network `name`, which also gives the peaks and the colour samples."""
+    step = image_size // (CELLS * SAMPLES_PER_CELL)
+
+    def search(
+        network: Network,
+        pixels: Array,
+        share: Array,
+        weights: Array,
+        table: Array,
+        facts: Array,
+        *rest: Array,
+    ) -> Arrays:
+        outputs, samples = network(pixels, *rest), pixels[:, step // 2 :: step, step // 2 :: step]
+        if len(rest) > 2 and rest[2].shape[1] == CENTRAL.scored:  # it holds one place
+            return pick_peaks(outputs[0], share, weights, 1), samples, *outputs
+        weights = weights * color_match(samples, table, facts)
+        return pick_peaks(outputs[0], share, weights, PEAKS), samples, *outputs
+
+    return model.network(name).within(search)
 
 
 def _on_another_background(image: Pixels, box: Box) -> Pixels:

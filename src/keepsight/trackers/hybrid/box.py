@@ -2,7 +2,7 @@
 
 import math
 
-from keepsight.geometry import Box, iou
+from keepsight.geometry import Box
 from keepsight.trackers.hybrid.aligner import Alignment
 from keepsight.trackers.hybrid.candidate import Candidate
 from keepsight.trackers.hybrid.motion import Point
@@ -42,6 +42,10 @@ class BoxFilter:
         inside = (min(max(place, 0), limit) for place, limit in zip(center, self._frame_size, strict=True))
         self.box = Box.around(inside, self.box.size)
 
+    def move_towards(self, center: Point, share: float) -> None:
+        x, y = (a + share * (b - a) for a, b in zip(self.box.center, center, strict=True))
+        self.move_to((x, y))
+
     def follow_alignment(self, alignment: Alignment) -> None:
         """Take all of a close fit. Of a rough one take the position, and a zoom that both sides agree on."""
         box = alignment.box
@@ -55,8 +59,8 @@ class BoxFilter:
         """Whether the aligned box beats the network's. The user's does while its pixels are steady."""
         steady = self._settings.steady_residual
         if self._as_given and alignment.residual < 2 * steady:
-            return alignment.residual < steady or bool(iou(candidate.box, self.box) > AGREEMENT)
-        return alignment.residual < steady and bool(iou(candidate.box, self.box) > CLOSE_AGREEMENT)
+            return alignment.residual < steady or candidate.box.iou(self.box) > AGREEMENT
+        return alignment.residual < steady and candidate.box.iou(self.box) > CLOSE_AGREEMENT
 
     def follow_candidate(self, candidate: Candidate) -> None:
         self._as_given = False

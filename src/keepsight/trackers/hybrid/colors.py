@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from keepsight.features.engines import Array, Arrays, Table, library_of
 from keepsight.features.picture import Picture, Pixels
 from keepsight.geometry import Box
 from keepsight.trackers.colors import ColorModel, color_bins
 from keepsight.trackers.hybrid.palette import Palette, bhattacharyya, palette_of
-from keepsight.trackers.hybrid.window import CELL_CENTERS, CELLS, CENTRAL, CROP, TARGET, Window, middle
+from keepsight.trackers.hybrid.window import CELL_CENTERS, CELLS, CROP, TARGET, Window
 
 SAMPLES_PER_CELL = 2  # a side
 GIVEN_PALETTES = 4  # the first box's, and the latest corrections'
@@ -22,6 +23,7 @@ Floats = NDArray[np.float32]
 _STEP = CROP / len(CELL_CENTERS) / SAMPLES_PER_CELL  # window units
 _PLACES = np.arange(_STEP / 2, CROP, _STEP, dtype=np.float32) + 0.5
 _NEARBY = (np.hypot(_PLACES - CROP / 2, _PLACES[:, None] - CROP / 2) < 1.4 * TARGET).astype(np.float32)
+_SQUARED_OFFSETS = Table(np.square(_PLACES - CELL_CENTERS[:, None]))
 _APART = abs(_PLACES - _PLACES[:, None]) / _STEP  # samples
 _ADJACENT, _SMOOTHING = (_APART < 1.5).astype(np.float32), np.exp(-np.minimum(_APART**2 / 8, 20))
 
@@ -38,18 +40,10 @@ class TargetColors:
         self._solidity = 0.0  # of those colours
         self._grey = False  # whether the picture was, when the colours were learned
 
-    def match_map(self, window: Window, samples: Pixels) -> Floats:
-        """The colour match, 0..1, of a box of the target's size at each scored cell."""
-        if window.extent == CENTRAL or is_grey(samples) != self._grey:  # a central window holds one place
-            return np.ones((window.extent.scored,) * 2, np.float32)
-        cells, shown = middle(window.extent.scored), middle(window.extent.encoded)
-        places = _PLACES[shown.start * SAMPLES_PER_CELL : shown.stop * SAMPLES_PER_CELL]
-        across, down = (_gaussian(places, CELL_CENTERS[cells, None], side) for side in window.target_size)
-        totals = down.sum(1, keepdims=True) * across.sum(1) * self._own_probability
-        match: Floats = np.minimum(
-            down @ self._model.foreground_probability(color_bins(samples)) @ across.T / totals, 1
-        )
-        return match
+    def cue(self, window: Window, power: float) -> Arrays:
+        """The inputs of `color_match`, for a window."""
+        facts = *window.target_size, self._own_probability, power, self._grey
+        return self._model.probabilities[None], np.array([facts], np.float32)
 
     def blob(self, window: Window, samples: Pixels) -> Box | None:
         """The bounds of the target's colours near the window's middle, whichever way the target is turned.
@@ -130,10 +124,19 @@ class TargetColors:
         return evidence
 
 
-def color_samples(image: Pixels, window: Window) -> Pixels:
-    """The pixels of a search image whose colours count: 2 x 2 for each cell."""
-    step = len(image) // (window.extent.encoded * SAMPLES_PER_CELL)
-    return image[step // 2 :: step, step // 2 :: step].copy()
+def color_match(samples: Array, probabilities: Array, facts: Array) -> Array:
+    """(N, 256): for each cell, how well a box of the target's size has its colours, from 0 to 1.
+
+    `samples` is (N, S, S, 3), the others are from `TargetColors.cue`, and all may be on a device.
+    """
+    xp, rim = library_of(samples), (len(_PLACES) - samples.shape[1]) // 2
+    distances = _SQUARED_OFFSETS.beside(samples)[:, rim : len(_PLACES) - rim]
+    kernels = xp.exp((distances * (-6 / facts[:, :2] ** 2)[..., None, None]).clip(-20, None))
+    kernels = kernels / kernels.sum(3)[..., None]  # (N, 2, cells, samples)
+    batch = xp.ones_like(facts[:, :1, None], dtype=xp.int64).cumsum(0) - 1
+    means = kernels[:, 1] @ probabilities[batch, color_bins(samples)] @ kernels[:, 0].mT
+    power = facts[:, 3:4] * (_are_grey(samples)[:, None] == facts[:, 4:])
+    return (means.reshape(len(samples), -1) / facts[:, 2:3]).clip(1e-4, 1) ** power
 
 
 def _main_piece(marked: Floats) -> Floats:
@@ -159,7 +162,13 @@ def _sample_area(window: Window) -> float:
 
 def is_grey(pixels: Pixels) -> bool:
     """Whether (H, W, 3) pixels have no colour."""
-    return bool(np.abs(np.diff(pixels[::2, ::2].astype(np.int16))).max() <= GREY_SPREAD)
+    return bool(_are_grey(pixels[None])[0])
+
+
+def _are_grey(images: Array) -> Array:
+    xp = library_of(images)
+    levels = xp.asarray(images[:, ::2, ::2], dtype=xp.int16)
+    return xp.amax(abs(levels[..., 1:] - levels[..., :-1]).reshape(len(images), -1), 1) <= GREY_SPREAD
 
 
 def _gaussian(places: Floats, center: float | Floats, side: float) -> Floats:

@@ -5,7 +5,7 @@ The network sees two identical objects that overlap as one larger one, and then 
 
 import math
 
-from keepsight.geometry import Box, iou
+from keepsight.geometry import Box
 from keepsight.trackers.hybrid.motion import MotionModel, Point
 
 STEADY = 0.06  # target sides: the prediction error of a target whose course can be trusted
@@ -38,7 +38,7 @@ class Crossing:
 
     def explains(self, found: Box, predicted: Box) -> bool:
         """Whether `found` is the merged pair, and not the target alone or something clear of it."""
-        return self.is_under_way and bool(0.1 < iou(found, predicted) < 0.85)
+        return self.is_under_way and 0.1 < found.iou(predicted) < 0.85
 
 
 def weighed_center(found: Box, motion: MotionModel, size: float) -> Point:

@@ -1,35 +1,60 @@
 """Where a lost target's box goes. The nearby search goes there too, so a good guess ends the loss sooner."""
 
+from dataclasses import dataclass
+
+from keepsight.features.picture import Picture
 from keepsight.trackers.hybrid.candidate import Candidate
 from keepsight.trackers.hybrid.motion import LONGEST_GAP
+from keepsight.trackers.hybrid.target_model import COLOR_PATIENCE
+from keepsight.trackers.hybrid.track import Track
 
 SETTLED = 6  # lost frames, after which the target is no longer taken to be close by
 TRACE = 0.1  # the score under which a place shows nothing of the target
+DISTINCT = 0.25  # the score from which the box goes all the way to a place; fainter peaks are partly noise
 BETTER = 0.1  # the score by which a place elsewhere must beat the guess
+HIDDEN_PRIOR = 0.5  # from which a peak on a neighbour is taken for the target behind it
 
 
+@dataclass
 class BestGuess:
-    """Rates the place that the box of a lost target follows. Each loss needs a new one."""
+    """Moves the box of a lost target, at its last trusted size. Each loss needs a new one."""
 
-    def __init__(self) -> None:
-        self._score = 0.0
-        self._is_unbroken = True  # the place has shown a trace of the target on every search of this loss
+    _track: Track
+    _score: float = 0.0  # of the place that the box follows
+    _is_unbroken: bool = True  # that place has shown a trace of the target on every search of this loss
 
-    def needs_colors(self, nearby: Candidate, frames_lost: int) -> bool:
+    def follow(self, picture: Picture, nearby: Candidate | None, elsewhere: Candidate | None) -> bool:
+        """Take in this frame's searches. Gives whether `elsewhere`, which has the colours, is the guess."""
+        if nearby:
+            self._rate(picture, nearby)
+        if (
+            elsewhere
+            and self._track.presence.frames_lost >= SETTLED
+            and elsewhere.score > self._score + BETTER
+        ):
+            self._score = elsewhere.score
+            self._track.filter.move_to(elsewhere.box.center)
+            return True
+        if nearby:
+            self._move_by(nearby)
+        return False
+
+    def _rate(self, picture: Picture, nearby: Candidate) -> None:
         """A trace that was picked up afresh may be a stranger's. One that never broke may change colour."""
-        return not self._is_unbroken and frames_lost >= SETTLED and nearby.score >= TRACE
-
-    def rate(self, nearby: Candidate, is_stranger: bool) -> None:
-        """Take in the latest nearby search."""
+        is_suspect = not self._is_unbroken and self._track.presence.frames_lost >= SETTLED
         self._is_unbroken &= nearby.score >= TRACE
-        self._score = 0 if is_stranger else nearby.score
+        self._score = nearby.score
+        if is_suspect and nearby.score >= TRACE:
+            self._score *= self._track.target.has_colors(picture, nearby, COLOR_PATIENCE)
 
-    def moves_to(self, elsewhere: Candidate, frames_lost: int) -> bool:
-        """Whether a place elsewhere, which has the target's colours, becomes the guess."""
-        is_better = frames_lost >= SETTLED and elsewhere.score > self._score + BETTER
-        self._score = elsewhere.score if is_better else self._score
-        return is_better
-
-    def is_empty(self, frames_lost: int) -> bool:
-        """Whether the guess has come to nothing, so that the motion model's prediction is the better one."""
-        return frames_lost > LONGEST_GAP and self._score < TRACE
+    def _move_by(self, nearby: Candidate) -> None:
+        track = self._track
+        if track.presence.frames_lost > LONGEST_GAP and self._score < TRACE:
+            track.filter.move_to(track.motion.predicted)
+        elif not track.neighbours.touch(nearby.box):
+            track.filter.move_towards(nearby.box.center, min(nearby.score / DISTINCT, 1) ** 2)
+        elif nearby.score > track.presence.threshold(1) and nearby.prior > HIDDEN_PRIOR:
+            # A hidden target goes along with what hides it, and is likely to come out beside it.
+            track.filter.follow_hidden(nearby)
+            track.motion.update(track.filter.box.center)
+            track.presence.hide()

@@ -14,7 +14,7 @@ FADING = 0.935  # what is left of a place's prior after each lost frame
 UNEXPECTED = 0.3  # the prior below which a target counts as found again, not as followed
 EXPECTED, FAIRLY_EXPECTED = 0.8, 0.4  # priors from which any score, and a good one, continue a track
 GOOD = 0.85  # of the peak score
-CONFIRMATION = 20  # searches for which it then stays uncertain, unless it scores as well as it used to
+CONFIRMATION = 30  # searches for which it then stays uncertain, unless it scores as well as it used to
 LOST_CONFIDENCE = 0.4  # of the score, which overstates the box's IoU while the target is lost
 
 
@@ -38,6 +38,16 @@ class Presence:
         self.frames_in_doubt = 0  # since the state was TRACKING
         self.frames_lost = 0
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether what is followed was found again lately, and may yet turn out to be a stranger."""
+        return self._unconfirmed > 0
+
+    @property
+    def frames_missing(self) -> int:
+        """For how long the target itself may have been out of sight."""
+        return self.frames_in_doubt if self._unconfirmed else self.frames_lost
+
     def expectation(self, candidate: Candidate) -> float:
         """0..1: how strongly the target is expected there. Its place tells less the longer it is lost."""
         return candidate.prior * FADING**self.frames_lost
@@ -53,7 +63,7 @@ class Presence:
     def jump_threshold(self, nearby_score: float, is_fast: bool) -> float:
         """The least score for which the box jumps. A slow target is at first likelier hidden than gone."""
         margin = self._settings.jump_margin / (5 if self._unconfirmed else 1)
-        share = 0 if is_fast else self._settings.jump_threshold - 0.01 * self.frames_lost
+        share = 0 if is_fast else self._settings.jump_threshold - 0.01 * self.frames_missing
         return max(
             self.threshold(0), share * max(self._typical_score, FIRST_TYPICAL_SCORE), nearby_score + margin
         )

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from keepsight.features.engines import on_host
 from keepsight.features.model import Model, Request, Steps
 from keepsight.features.picture import Picture
-from keepsight.geometry import Box, iou
+from keepsight.geometry import Box
 from keepsight.mask import Mask
 from keepsight.trackers.colors import BINS, color_bins
 from keepsight.trackers.hybrid.appearance import Floats, SearchFeatures
@@ -48,7 +47,7 @@ class Segmenter:
         yield from self.decode(seen, box)
         bounds = self._bounds()
         self._margins = (np.array(box.corners) - bounds.corners) / (bounds.size * 2)
-        trust = 0 if self._settings.lock_size else float(np.interp(iou(bounds, box), FITS, (0, 1)))
+        trust = 0 if self._settings.lock_size else float(np.interp(bounds.iou(box), FITS, (0, 1)))
         self._share = self._settings.mask_share * trust
         self._tight, self._reach, self._color_rate = box, 1.0, rate
 
@@ -67,9 +66,9 @@ class Segmenter:
         )
         place = np.array([[target.center[0] - left, target.center[1] - top, *target.size]], np.float32)
         (outputs,) = yield Request(
-            self._model.network(f"hybrid-{self._settings.network}-mask"), (*hidden, place)
+            self._model.network(f"hybrid-{self._settings.network}-mask"), (*hidden, place), fetched=1
         )
-        logits = on_host(outputs)[0]
+        logits = outputs[0]
         least = min(max(round(LEAST_SHARE * target.area), 1), logits.size)
         if np.count_nonzero(logits > 1) < least:
             logits = logits + (1 - np.partition(logits.ravel(), -least)[-least])

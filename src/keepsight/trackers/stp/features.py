@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from keepsight.features.backbone import Backbone
-from keepsight.features.engines import Network, TorchNetwork
+from keepsight.features.engines import Network
 from keepsight.features.model import Model, Request, Steps
 from keepsight.features.picture import Picture, Pixels
 from keepsight.features.pretrained import load_pretrained
+from keepsight.features.torch_engine import TorchNetwork
 from keepsight.trackers.stp.settings import StpSettings
 from keepsight.trackers.stp.zone import SearchZone, resampling
 

@@ -1,0 +1,42 @@
+"""What the tracker knows of its one target, which its steps share."""
+
+from dataclasses import dataclass
+
+from keepsight.features.picture import Picture
+from keepsight.geometry import Box
+from keepsight.trackers.hybrid.association import Neighbours
+from keepsight.trackers.hybrid.box import BoxFilter
+from keepsight.trackers.hybrid.candidate import Candidate
+from keepsight.trackers.hybrid.motion import MotionModel
+from keepsight.trackers.hybrid.presence import Presence
+from keepsight.trackers.hybrid.target_model import TargetModel
+
+
+@dataclass
+class Track:
+    target: TargetModel  # what it looks like
+    motion: MotionModel  # how it moves
+    neighbours: Neighbours  # what else is tracked
+    filter: BoxFilter  # where it is
+    presence: Presence  # whether it is there
+    last_clear: Box  # where it was last tracked without doubt
+
+    def with_prior(self, candidate: Candidate) -> Candidate:
+        """The candidate, with how well it fits the target's motion."""
+        prior = self.motion.prior(candidate.box, self.filter.size, self.presence.frames_lost)
+        return candidate._replace(prior=prior)
+
+    def is_plausible(self, picture: Picture, candidate: Candidate) -> bool:
+        """It must score well enough. Unless it plainly goes on from the track, it must be no stranger."""
+        presence = self.presence
+        return candidate.is_blob or (
+            candidate.score >= presence.threshold(presence.expectation(candidate))
+            and (presence.is_continued_by(candidate) or not self.is_stranger(picture, candidate))
+        )
+
+    def is_stranger(self, picture: Picture, candidate: Candidate) -> bool:
+        """Whether it lacks the target's colours, or stood there already while the target was elsewhere."""
+        lost = self.presence.frames_lost
+        return not self.target.has_colors(picture, candidate, lost) or (
+            lost > 0 and self.target.snapshot.shows(picture, candidate.box)
+        )
