@@ -20,6 +20,7 @@ from keepsight.trackers.traca.adaptation import (
     remove_background_channels,
 )
 from keepsight.trackers.traca.filters import FilterBank, estimate_filters, size_change
+from keepsight.trackers.traca.fourier import to_maps, to_spectra
 from keepsight.trackers.traca.networks import AutoEncoder, regrid
 from keepsight.trackers.traca.settings import PRESETS
 
@@ -63,6 +64,13 @@ def convolve(maps, layer):
             for w, b in zip(*layer.parameters(), strict=True)
         ]
     )
+
+
+@pytest.mark.parametrize("cells", [8, 14, 28, 64])
+def test_the_matrix_transforms_equal_the_fft(cells):
+    maps = noise(cells, 2, 3, cells, cells).numpy()
+    np.testing.assert_allclose(to_spectra(maps), np.fft.rfft2(maps), atol=1e-3)
+    np.testing.assert_allclose(to_maps(np.fft.rfft2(maps)), maps, atol=1e-5)
 
 
 @given(seeds, st.floats(0.01, 10))

@@ -8,14 +8,11 @@ from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.fft import irfft2, rfft2
 from torch import Tensor
 
+from keepsight.trackers.traca.fourier import Maps, Spectra, to_maps, to_spectra
 from keepsight.trackers.traca.settings import TracaSettings
 
-Maps = NDArray[np.float32]
-Spectra = NDArray[np.complex64]
 Shift = tuple[float, float]  # x and y, in cells from the middle
 AnySpectra = TypeVar("AnySpectra", Spectra, Tensor)
 
@@ -43,8 +40,7 @@ def windowed_spectra(codes: Maps, window: Maps) -> Spectra:
     """
     windowed = (codes - codes.mean((-2, -1), keepdims=True)) * window
     norm = np.sqrt(np.square(windowed).sum((-3, -2, -1), keepdims=True))
-    spectra: Spectra = rfft2(windowed * (math.sqrt(codes.shape[-3]) / (norm + 1e-3)))
-    return spectra
+    return to_spectra(windowed * (math.sqrt(codes.shape[-3]) / (norm + 1e-3)))
 
 
 def cosine_similarity(first: Spectra, second: Spectra) -> float:
@@ -67,17 +63,22 @@ def size_change(filters: Spectra, current: Spectra) -> tuple[float, float]:
     Returns:
         The logarithms of a factor on both sides, and of one that multiplies the width and divides the height.
     """
-    cells = filters.shape[1]
-    known, seen = (irfft2(each, (cells, cells)) for each in (filters, current))
-    known, seen = (each / (np.linalg.norm(each) + 1e-6) for each in (known, seen))
-    derivative, positions = _derivative(cells), np.fft.fftfreq(cells, 1 / cells).astype(np.float32)
-    positions[cells // 2] = 0  # this cell is on neither side
+    known, seen = (each / (np.linalg.norm(each) + 1e-6) for each in map(to_maps, (filters, current)))
+    derivative, positions = _derivative(filters.shape[1]), _positions(filters.shape[1])
     across, down = known @ derivative.T, derivative @ known
     wider, taller = -positions * across, -positions[:, None] * down
     # The last three terms take up a change of strength, and an error in the position.
     terms = np.stack([wider + taller, wider - taller, known, across, down]).reshape(5, -1)
     scale, aspect, *_ = np.linalg.solve(terms @ terms.T + 1e-6 * np.eye(5), terms @ seen.ravel()).tolist()
     return scale, aspect
+
+
+@cache
+def _positions(cells: int) -> Maps:
+    """Each cell's signed distance from cell 0, on a periodic axis."""
+    positions = np.fft.fftfreq(cells, 1 / cells).astype(np.float32)
+    positions[cells // 2] = 0  # this cell is on neither side
+    return positions
 
 
 @cache
@@ -103,7 +104,7 @@ class FilterBank:
         distances = (index[:, None] - index + cells // 2) % cells - cells // 2
         gaussians = np.exp(-(distances**2) / (2 * sigma**2))  # row i: a Gaussian around cell i
         self._gaussians = np.where(gaussians > 1e-9, gaussians, 0).astype(np.float32)  # subnormals are slow
-        self.label: Spectra = rfft2(np.outer(self._gaussians[cells // 2], self._gaussians[cells // 2]))
+        self.label = to_spectra(np.outer(self._gaussians[cells // 2], self._gaussians[cells // 2]))
         self._search_window = self._window(settings.search_window, (0.0, 0.0))
         self._frequencies = np.fft.rfftfreq(cells), np.fft.fftfreq(cells)[:, None]
 
@@ -121,8 +122,7 @@ class FilterBank:
         middle, they are seen through the learning window, centred there.
         """
         window = self._search_window if shift is None else self._window(self._settings.learning_window, shift)
-        responses: Maps = irfft2(filters * windowed_spectra(codes, window), codes.shape[2:])
-        return responses
+        return to_maps(filters * windowed_spectra(codes, window))
 
     def integrate(self, responses: Maps) -> Maps:
         """Eq. 8 and 9: (N, K, S, S) -> (N, S, S). A channel weighs more, the more it is one clean peak."""

@@ -17,15 +17,8 @@ from keepsight.trackers.base import Tracker
 from keepsight.trackers.peaks import center_of_mass, highest_cell, interpolated_peak
 from keepsight.trackers.threads import torch_step
 from keepsight.trackers.traca.adaptation import augment, fine_tune, remove_background_channels, select_expert
-from keepsight.trackers.traca.filters import (
-    FilterBank,
-    Maps,
-    Shift,
-    Spectra,
-    blended,
-    cosine_similarity,
-    size_change,
-)
+from keepsight.trackers.traca.filters import FilterBank, Shift, blended, cosine_similarity, size_change
+from keepsight.trackers.traca.fourier import Maps, Spectra
 from keepsight.trackers.traca.networks import STRIDE, Encoder, load_networks
 from keepsight.trackers.traca.settings import PRESETS, TracaSettings
 
