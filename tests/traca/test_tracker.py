@@ -18,6 +18,11 @@ from keepsight.trackers.traca.settings import PRESETS
 
 BOX = Box(130, 100, 44, 36)
 BACKDROP, TARGET = ground(0), sprite(0)
+SIZINGS = {
+    "default": {},
+    "fast": {"preset": "fast"},
+    "three crops": {"scale_by": "likeness", "scale_step": 1.035, "scale_interval": 4},
+}
 
 
 def scene(*boxes):
@@ -44,7 +49,8 @@ def test_the_paper_preset_cuts_four_crops_of_224_pixels_a_frame():
     assert crops[:3] == [pytest.approx((2.5 * s, 2.5 * s, 224, 224)) for s in (1, 1 / 1.015, 1.015)]
 
 
-def test_the_fast_preset_follows_a_widening_target_with_one_crop_a_frame():
+@pytest.mark.parametrize(("preset", "side"), [("default", 128), ("fast", 96)])
+def test_a_widening_target_is_followed_with_one_crop_a_frame(preset, side):
     class Counting(ArrayPicture):
         def crop(self, region, size):
             crops.append(size)
@@ -53,32 +59,30 @@ def test_the_fast_preset_follows_a_widening_target_with_one_crop_a_frame():
     crops, boxes = [], [Box.around(BOX.center, (44 + t / 2, 36)) for t in range(25)]
     frames = [*map(Counting, scene(*boxes))]
     free, kept = (
-        follow(keepsight.create("traca", preset="fast", **s), frames, BOX)[-1].box
+        follow(keepsight.create("traca", preset=preset, **s), frames, BOX)[-1].box
         for s in ({}, {"aspect_rate": 0})
     )
-    assert crops == [(96, 96)] * 2 * len(frames)
+    assert crops == [(side, side)] * 2 * len(frames)
     assert kept.width / kept.height == pytest.approx(44 / 36)
     assert free.width / free.height > 1.03 * 44 / 36
 
 
-@pytest.mark.parametrize("preset", ["default", "fast"])
+@pytest.mark.parametrize("settings", SIZINGS.values(), ids=SIZINGS)
 @pytest.mark.parametrize("growth", [1.006, 0.994])
-def test_the_size_follows_unless_it_is_locked(preset, growth):
+def test_the_size_follows_unless_it_is_locked(settings, growth):
     boxes = [BOX.scaled(growth**t) for t in range(70)]
     frames = scene(*boxes)
-    widths = [result.box.width for result in follow(keepsight.create("traca", preset=preset), frames, BOX)]
+    widths = [result.box.width for result in follow(keepsight.create("traca", **settings), frames, BOX)]
     assert widths == pytest.approx([box.width for box in boxes[1:]], rel=0.08)
-    assert (
-        follow(keepsight.create("traca", preset=preset, scale_step=1), frames[:30], BOX)[-1].box.size
-        == BOX.size
-    )
+    locked = keepsight.create("traca", **settings | {"scale_step": 1})
+    assert follow(locked, frames[:30], BOX)[-1].box.size == BOX.size
 
 
-@pytest.mark.parametrize("preset", ["default", "fast"])
-def test_a_still_target_in_noise_neither_jitters_nor_creeps(preset):
+@pytest.mark.parametrize("settings", SIZINGS.values(), ids=SIZINGS)
+def test_a_still_target_in_noise_neither_jitters_nor_creeps(settings):
     (still,), random = scene(BOX), np.random.default_rng(0)
     frames = [(still + random.normal(0, 3, still.shape)).clip(0, 255).astype(np.uint8) for _ in range(80)]
-    boxes = [result.box for result in follow(keepsight.create("traca", preset=preset), frames, BOX)]
+    boxes = [result.box for result in follow(keepsight.create("traca", **settings), frames, BOX)]
     assert np.std([box.center for box in boxes], axis=0).max() < 0.3
     assert boxes[-1].size == pytest.approx(BOX.size, rel=0.01)
 

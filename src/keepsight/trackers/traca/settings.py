@@ -37,17 +37,17 @@ class TracaSettings:
     crop_again: bool = False  # learn from a new crop at the new box, not from the one searched
 
     # "peak" and "likeness" compare three crops, by their responses or filters; "gradient" needs only one
-    scale_by: Literal["peak", "likeness", "gradient"] = "likeness"
-    scale_step: float = within(1.035, 1, 2)  # between those crops, or the largest change; 1 locks the size
+    scale_by: Literal["peak", "likeness", "gradient"] = "gradient"
+    scale_step: float = within(1.02, 1, 2)  # between those crops, or the largest change; 1 locks the size
     scale_rate: float = within(2.4, 0, 10)  # for "gradient": the gain on a measured growth
     aspect_rate: float = within(0.2, 0, 10)  # the same for the width over the height; 0 keeps that ratio
-    scale_interval: int = within(4, 1, 1000)  # frames
+    scale_interval: int = within(1, 1, 1000)  # frames
 
     redetect: bool = True  # after an occlusion, also search where it began
     occlusion_drop: float = within(0.7, 0, 1)  # lambda_re
     redetect_frames: int = within(50, 1, 100_000)  # N_re
     redetect_after: int = within(50, 0, 100_000)  # frames before an occlusion can be declared
-    redetect_interval: int = within(2, 1, 1000)  # frames
+    redetect_interval: int = within(4, 1, 1000)  # frames
     occluded_learning: float = within(0.1, 0, 1)  # gamma's factor while re-detecting
     present_above: float = within(0.5, 0, 1)  # the least confidence that counts as present
 
@@ -57,15 +57,7 @@ class TracaSettings:
 
 PRESETS = {
     "default": TracaSettings(),
-    "fast": TracaSettings(
-        side=96,
-        padding=2.7,
-        label_sigma=0.09,
-        scale_by="gradient",
-        scale_step=1.02,
-        scale_interval=1,
-        redetect_interval=4,
-    ),
+    "fast": TracaSettings(side=96, padding=2.7, label_sigma=0.09),
     "paper": TracaSettings(
         side=224,
         padding=2.5,
@@ -83,7 +75,6 @@ PRESETS = {
         crop_again=True,
         scale_step=1.015,
         scale_by="peak",
-        scale_interval=1,
         occlusion_drop=0.7,
         redetect_interval=1,
     ),
