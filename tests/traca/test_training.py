@@ -76,6 +76,18 @@ def test_exchange_swaps_whole_vectors_within_each_map(seed):
         assert torch.equal(after[:, after[0].argsort()], before)
 
 
+def test_each_map_gives_a_patch_of_its_own_and_every_corner_can_be_drawn():
+    random, corners = np.random.default_rng(0), []
+    for _ in range(30):
+        for whole, patch in zip(MAPS, autoencoders.random_patches(MAPS, 8, random), strict=True):
+            y, x = divmod(int(patch[0, 0, 0] - whole[0, 0, 0]), 10)
+            assert torch.equal(patch, whole[:, y : y + 8, x : x + 8])
+            corners.append((y, x))
+    assert len(set(corners)) == 9
+    assert corners[::3] != corners[1::3]
+    assert all(autoencoders.random_patches(MAPS, cells, random) is MAPS for cells in (0, 10, 11))
+
+
 def test_outliers_get_no_cluster_of_their_own():
     random = np.random.default_rng(0)
     blobs = [random.normal(center, 1, (60, 2)) for center in [(0, 0), (20, 0), (0, 20)]]
@@ -247,6 +259,7 @@ def test_each_variant_of_training_gives_other_weights(images, tmp_path):
     changes = [{}, {"corruption": "dropout"}, {"corrupted": 0}, {"exchanged": 0}, {"multi_stage": False}]
     changes += [{"grouping": "labels"}, {"experts": 1, "expert_epochs": 0}, {"stages": 2}, {"depth": 1}]
     changes += [{"initial_bias": 0}, {"sparsity": 1}, {"expert_start": "cluster"}, {"joint_epochs": 1}]
+    changes += [{"patch": 4}]
     copy_backbone("", [], tmp_path)
     models = set()
     for change in changes:

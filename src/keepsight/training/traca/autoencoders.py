@@ -90,6 +90,17 @@ def _beside(values: NDArray[Any], features: Tensor) -> Tensor:
     return torch.as_tensor(values).to(features.device, non_blocking=True)
 
 
+def random_patches(features: Tensor, cells: int, random: np.random.Generator) -> Tensor:
+    """A random square, `cells` a side, from each of (N, C, S, S) maps. For 0 or S and over, the whole maps."""
+    side = features.shape[-1]
+    if not 0 < cells < side:
+        return features
+    corners = random.integers(side - cells + 1, size=(len(features), 2)).tolist()
+    vectors = features.permute(0, 2, 3, 1)
+    patches = [each[y : y + cells, x : x + cells] for each, (y, x) in zip(vectors, corners, strict=True)]
+    return torch.stack(patches).permute(0, 3, 1, 2)
+
+
 def corrupted(features: Tensor, settings: TracaTraining, random: np.random.Generator) -> Tensor:
     """(N, C, S, S) `features` after both of the paper's kinds of noise."""
     corrupt = corrupt_channels if settings.corruption == "channels" else drop_values
@@ -113,7 +124,8 @@ def denoising_loss(
     network: AutoEncoder, features: Tensor, settings: TracaTraining, random: np.random.Generator
 ) -> Tensor:
     """Eq. 1: the error in reconstructing (N, C, S, S) `features` from a corrupted copy."""
-    return training_losses(network, corrupted(features, settings, random), features, settings).mean()
+    patches = random_patches(features, settings.patch, random)
+    return training_losses(network, corrupted(patches, settings, random), patches, settings).mean()
 
 
 def optimised(

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from keepsight.trackers.traca.networks import AutoEncoder, ContextNetwork
-from keepsight.training.traca.autoencoders import corrupted, training_losses
+from keepsight.training.traca.autoencoders import corrupted, random_patches, training_losses
 from keepsight.training.traca.settings import TracaTraining
 
 BALANCE = 0.1  # the weight of the loss that keeps every expert in use
@@ -32,8 +32,9 @@ def mixture_loss(
     An expert thus learns from the photographs that it is chosen for, and the context network learns to
     choose the expert with the least loss, whatever the photograph's cluster was.
     """
-    noisy = corrupted(features, settings, random)
-    losses = torch.stack([training_losses(each, noisy, features, settings) for each in mixture.experts], 1)
+    patches = random_patches(features, settings.patch, random)
+    noisy = corrupted(patches, settings, random)
+    losses = torch.stack([training_losses(each, noisy, patches, settings) for each in mixture.experts], 1)
     shares = mixture.context(mixture.context.pool(features)).softmax(1)
     expected = (shares * losses).sum(1).mean() / losses.detach().mean()
     usage = shares.mean(0)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from keepsight.trackers.checks import check_settings, checked_list, within
 
-OPTIONAL_STEPS = ("initial_bias", "sparsity", "expert_start", "joint_epochs", "joint_rate")
+OPTIONAL_STEPS = ("patch", "initial_bias", "sparsity", "expert_start", "joint_epochs", "joint_rate")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class TracaTraining:
 
     depth: int = within(2, 1, 3)  # N_l
     batch: int = within(10, 1, 1000)  # m
+    patch: int = within(0, 0, 64)  # cells a side of the random part of a map that a step sees; 0: all of it
     corruption: Literal["channels", "dropout"] = "channels"  # zero whole channels, or single values
     corrupted: float = within(0.1, 0, 0.9)  # the share that is zeroed
     exchanged: float = within(0.1, 0, 1)  # the share of feature vectors that change places

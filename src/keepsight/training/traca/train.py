@@ -39,7 +39,7 @@ SHEET_FILE = "traca-clusters.jpg"
 CLUSTERING_GRID = 4  # cells a side that a compressed map is pooled to
 SAMPLE = 128  # photographs behind the first weights and the reported errors
 BASE_SETTINGS = (
-    *("held_out", "depth", "batch", "corruption", "corrupted", "exchanged"),
+    *("held_out", "depth", "batch", "patch", "corruption", "corrupted", "exchanged"),
     *("multi_stage", "initial_bias", "sparsity", "base_epochs", "base_rate"),
 )
 
