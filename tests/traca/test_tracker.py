@@ -49,7 +49,7 @@ def test_the_paper_preset_cuts_four_crops_of_224_pixels_a_frame():
     assert crops[:3] == [pytest.approx((2.5 * s, 2.5 * s, 224, 224)) for s in (1, 1 / 1.015, 1.015)]
 
 
-@pytest.mark.parametrize(("preset", "side"), [("default", 128), ("fast", 96)])
+@pytest.mark.parametrize(("preset", "side"), [("default", 96), ("fast", 80)])
 def test_a_widening_target_is_followed_with_one_crop_a_frame(preset, side):
     class Counting(ArrayPicture):
         def crop(self, region, size):
@@ -62,9 +62,23 @@ def test_a_widening_target_is_followed_with_one_crop_a_frame(preset, side):
         follow(keepsight.create("traca", preset=preset, **s), frames, BOX)[-1].box
         for s in ({}, {"aspect_rate": 0})
     )
-    assert crops == [(side, side)] * 2 * len(frames)
+    assert crops == ([(PRESETS[preset].side,) * 2] + [(side, side)] * len(frames)) * 2
     assert kept.width / kept.height == pytest.approx(44 / 36)
     assert free.width / free.height > 1.03 * 44 / 36
+
+
+def test_a_jump_brings_in_the_margin_for_its_frame_and_the_next():
+    class Counting(ArrayPicture):
+        def crop(self, region, size):
+            sides[-1].append(size[0])
+            return super().crop(region, size)
+
+    boxes, sides, tracker = [BOX] * 2 + [BOX._replace(x=BOX.x + 36)] * 3, [], keepsight.create("traca")
+    tracker.init(*scene(BOX), BOX)
+    for picture, box in zip(scene(*boxes), boxes, strict=True):
+        sides.append([])
+        assert iou(tracker.update(Counting(picture)).box, box) > 0.8
+    assert sides == [[96], [96], [96, 128], [128], [96]]
 
 
 @pytest.mark.parametrize("settings", SIZINGS.values(), ids=SIZINGS)

@@ -43,6 +43,17 @@ def windowed_spectra(codes: Maps, window: Maps) -> Spectra:
     return to_spectra(windowed * (math.sqrt(codes.shape[-3]) / (norm + 1e-3)))
 
 
+def padded(codes: Maps, cells: int) -> Maps:
+    """(N, K, S, S) maps with `cells` more at each edge, filled with the mean that centring removes."""
+    if not cells:
+        return codes
+    side = codes.shape[-1] + 2 * cells
+    whole = np.empty((*codes.shape[:2], side, side), np.float32)
+    whole[:] = codes.mean((2, 3), keepdims=True)
+    whole[..., cells:-cells, cells:-cells] = codes
+    return whole
+
+
 def cosine_similarity(first: Spectra, second: Spectra) -> float:
     """The cosine, -1..1, between two sets of filters, each a (K, S, S / 2 + 1) spectrum."""
     norms = math.sqrt(np.vdot(first, first).real * np.vdot(second, second).real)

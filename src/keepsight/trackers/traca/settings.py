@@ -17,6 +17,7 @@ class TracaSettings:
     side: int = within(128, 64, 512, multiple=16)  # pixels a side that the search area is resized to
     padding: float = within(3.0, 1.5, 8)  # the search area's side over the target's
     stretch: float = within(0.6, 0, 1)  # 1: the search area has the target's shape; 0: it is square
+    margin: float = within(0.125, 0, 0.25)  # the share of the side left out at each edge during calm tracking
 
     selection: Literal["context", "error", "random"] = "context"  # how the expert is chosen
     tuning_steps: int = within(8, 0, 1000)  # of gradient descent, on the first frame
@@ -54,14 +55,20 @@ class TracaSettings:
     def __post_init__(self) -> None:
         check_settings(self)
 
+    @property
+    def margin_pixels(self) -> int:
+        """`margin` in the resized area, rounded down to whole cells of the backbone's coarsest map."""
+        return int(self.margin * self.side) // 16 * 16
+
 
 PRESETS = {
     "default": TracaSettings(),
-    "fast": TracaSettings(side=96, padding=2.7, label_sigma=0.09),
+    "fast": TracaSettings(side=112, padding=2.8, margin=0.15),
     "paper": TracaSettings(
         side=224,
         padding=2.5,
         stretch=1.0,
+        margin=0.0,
         tuning_steps=10,
         search_window=1.0,
         learning_window=1.0,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +18,14 @@ from keepsight.trackers.base import Tracker
 from keepsight.trackers.peaks import center_of_mass, highest_cell, interpolated_peak
 from keepsight.trackers.threads import torch_step
 from keepsight.trackers.traca.adaptation import augment, fine_tune, remove_background_channels, select_expert
-from keepsight.trackers.traca.filters import FilterBank, Shift, blended, cosine_similarity, size_change
+from keepsight.trackers.traca.filters import (
+    FilterBank,
+    Shift,
+    blended,
+    cosine_similarity,
+    padded,
+    size_change,
+)
 from keepsight.trackers.traca.fourier import Maps, Spectra
 from keepsight.trackers.traca.networks import STRIDE, Encoder, load_networks
 from keepsight.trackers.traca.settings import PRESETS, TracaSettings
@@ -30,6 +38,8 @@ MAX_REFINEMENT = 0.5  # cells; a second reading that is farther away has found a
 FIRST_FILTERS_SHARE = 0.1  # in those that the size is measured against, which limits its drift
 MIN_SIZE_SIMILARITY = 0.2  # filters that are less similar show something else, whose size is ignored
 SIZE_DEAD_ZONE = 0.002  # a smaller relative change is noise, which would make a still box creep
+CALM_MOVE = 1.5  # cells; a longer move needs the whole search area, in its frame and the next
+CALM_PEAK = 0.75  # so does a peak below this share of the previous frame's
 CORRECTION_RATE = 0.5  # gamma for a box that the user gives
 
 
@@ -39,6 +49,7 @@ class Candidate:
 
     box: Box
     peak: float  # R_max
+    move: float  # cells from the area's middle
     filters: Spectra  # Eq. 3 for the target as it looks there
     response: Heatmap
 
@@ -81,17 +92,21 @@ class TracaTracker(Tracker[TracaSettings]):
             tuned = fine_tune(networks.experts[self.expert], samples, label, settings)
             encoder = remove_background_channels(tuned, samples[:1], target_cells, settings.channels)
             self._encoder = Encoder(encoder)
-            codes = yield from self._compress(samples[:1])
-            self._filters = self._reference_filters = self._first_filters = self._bank.estimate(codes[0])
+            if settings.margin_pixels:
+                filters = yield from self._filters_at(picture, box)
+            else:
+                filters = self._bank.estimate((yield from self._compress(samples[:1]))[0])
+            self._filters = self._reference_filters = self._first_filters = filters
 
             self._box, self._frame, self._latest = box, 0, None
             self._mean_peak = 0.0  # the running mean of R_max
+            self._last_move = self._last_peak = 0.0
             self._occlusion: Occlusion | None = None
 
     def _follow(self, picture: Picture) -> Steps[Result]:
         with torch_step(self.model.threads):
             self._frame += 1
-            candidate = yield from self._search(picture, self._filters, self._box, self._scales(picture))
+            candidate = yield from self._search_nearby(picture)
             if self._frame == 1:
                 self._mean_peak = candidate.peak
             candidate = yield from self._handle_occlusion(picture, candidate)
@@ -108,6 +123,7 @@ class TracaTracker(Tracker[TracaSettings]):
             filters = blended(self._reference_filters, current, CORRECTION_RATE)
             self._filters = self._reference_filters = self._first_filters = filters
             self._box, self._occlusion = box, None
+            self._last_move = self._last_peak = 0.0
 
     def _scales(self, picture: Picture) -> list[float]:
         """The sizes to try in this frame, the present one first."""
@@ -118,12 +134,22 @@ class TracaTracker(Tracker[TracaSettings]):
         may_grow = max(self._box.size) < max(picture.size)
         return [1.0] + [1 / step] * may_shrink + [step] * may_grow
 
+    def _search_nearby(self, picture: Picture) -> Steps[Candidate]:
+        """Search around the last box: without the area's margin if that is enough, and otherwise with it."""
+        search = partial(self._search, picture, self._filters, self._box, self._scales(picture))
+        margin = self.settings.margin_pixels if self._last_move <= CALM_MOVE else 0
+        candidate = yield from search(margin)
+        if margin and (candidate.move > CALM_MOVE or candidate.peak < CALM_PEAK * self._last_peak):
+            candidate = yield from search(0)
+        self._last_move, self._last_peak = candidate.move, candidate.peak
+        return candidate
+
     def _search(
-        self, picture: Picture, filters: Spectra, box: Box, scales: Sequence[float]
+        self, picture: Picture, filters: Spectra, box: Box, scales: Sequence[float], margin: int
     ) -> Steps[Candidate]:
         """Eq. 4 and 8 to 10. The first scale gives the position, and the best one gives the size."""
         bank, by_peak = self._bank, self.settings.scale_by == "peak"
-        codes = yield from self._compressed_features(picture, [box.scaled(scale) for scale in scales])
+        codes = yield from self._compressed_features(picture, [box.scaled(scale) for scale in scales], margin)
         responses = bank.integrate(bank.responses(filters, codes if by_peak else codes[:1]))
         positions, peaks = zip(*map(self._peak, responses), strict=True)
         x, y = self._displacement(filters, codes[:1], positions[0])
@@ -137,7 +163,7 @@ class TracaTracker(Tracker[TracaSettings]):
         center = np.clip(box.center + cell * (x, y), 0, picture.size)
         response = Heatmap(responses[0], Box.around(region.center - cell / 2, region.size))
         found = Box.around(center, box.size).scaled(scales[best])
-        return Candidate(found, max(peaks), current[best], response)
+        return Candidate(found, max(peaks), math.hypot(x, y), current[best], response)
 
     def _resized(self, candidate: Candidate, picture: Picture) -> Box:
         """The candidate's box, stretched as its filters are against the learned ones."""
@@ -190,7 +216,9 @@ class TracaTracker(Tracker[TracaSettings]):
         if age >= settings.redetect_frames:
             self._occlusion = None
         if age % settings.redetect_interval == 0:
-            redetected = yield from self._search(picture, occlusion.filters, occlusion.box, [1.0])
+            redetected = yield from self._search(
+                picture, occlusion.filters, occlusion.box, [1.0], self.settings.margin_pixels
+            )
             if redetected.peak > candidate.peak:
                 self._filters, self._occlusion = occlusion.filters, None
                 return redetected
@@ -198,7 +226,7 @@ class TracaTracker(Tracker[TracaSettings]):
 
     def _filters_at(self, picture: Picture, box: Box) -> Steps[Spectra]:
         """Eq. 3, on a new crop around `box`."""
-        codes = yield from self._compressed_features(picture, [box])
+        codes = yield from self._compressed_features(picture, [box], self.settings.margin_pixels)
         return self._bank.estimate(codes[0])
 
     def _update_filters(self, current: Spectra, peak: float) -> None:
@@ -214,9 +242,11 @@ class TracaTracker(Tracker[TracaSettings]):
             self._reference_filters = blended(self._reference_filters, current, self.settings.learning_rate)
         return Result(self._box, confidence, present)
 
-    def _compressed_features(self, picture: Picture, boxes: Sequence[Box]) -> Steps[Maps]:
-        features = yield from self._raw_features(np.stack([self._crop(picture, box) for box in boxes]))
-        return (yield from self._compress(features))
+    def _compressed_features(self, picture: Picture, boxes: Sequence[Box], margin: int) -> Steps[Maps]:
+        """The (N, K, S, S) maps of the areas around `boxes`, blank within `margin` pixels of an edge."""
+        crops = np.stack([self._crop(picture, box, margin) for box in boxes])
+        codes = yield from self._compress((yield from self._raw_features(crops)))
+        return padded(codes, margin // STRIDE)
 
     def _raw_features(self, crops: Pixels) -> Steps[Tensor]:
         tap = self.model.shared(load_networks).tap
@@ -227,8 +257,9 @@ class TracaTracker(Tracker[TracaSettings]):
         (codes,) = yield Request(self._encoder, (features,))
         return np.ascontiguousarray(on_host(codes))
 
-    def _crop(self, picture: Picture, box: Box) -> Pixels:
-        return picture.crop(self._region(box), (self.settings.side, self.settings.side))
+    def _crop(self, picture: Picture, box: Box, margin: int = 0) -> Pixels:
+        side = self.settings.side - 2 * margin
+        return picture.crop(self._region(box).scaled(side / self.settings.side), (side, side))
 
     def _region(self, box: Box) -> Box:
         return Box.around(

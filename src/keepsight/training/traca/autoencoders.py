@@ -91,7 +91,7 @@ def _beside(values: NDArray[Any], features: Tensor) -> Tensor:
 
 
 def random_patches(features: Tensor, cells: int, random: np.random.Generator) -> Tensor:
-    """A random square, `cells` a side, from each of (N, C, S, S) maps. For 0 or S and over, the whole maps."""
+    """A random square, `cells` a side, from each of (N, C, S, S) maps; all of each if `cells` is 0."""
     side = features.shape[-1]
     if not 0 < cells < side:
         return features
