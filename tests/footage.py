@@ -122,11 +122,14 @@ class SociableTracker(ColorTracker):
         return Result(self._box, 0.6 + self._box.x % 0.3, True)
 
     @classmethod
-    def _follow_together(cls, views, *rest):
+    def _follow_together(cls, views, pool, others):
         crowd = sum(tracker._box.x * place for place, (tracker, _) in enumerate(views, 1))
         for tracker, _ in views[: len(views) if views[1:] else 0]:
             tracker._box = tracker._box._replace(y=tracker._box.y + crowd % 0.5)
-        return super()._follow_together(views, *rest)
+        for tracker, _ in views if others else ():
+            settled = sum(box.x * box.y * place for place, box in enumerate(others, 1))
+            tracker._box = tracker._box._replace(y=tracker._box.y + settled % 0.5)
+        return super()._follow_together(views, pool, others)
 
 
 class StallingTracker(ColorTracker):

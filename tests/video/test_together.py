@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scenes
 from footage import ColorTracker, SociableTracker, blue_box, make_video, number_in, picture, red_box
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,7 +21,7 @@ FRAMES = [picture(index) for index in range(30)]
 @pytest.fixture
 def spy():
     class Spy(ColorTracker):
-        times, paths, company, corrected = {}, [], [], []
+        times, paths, company, corrected, told = {}, [], [], [], []
 
         def _set_path(self, path):
             self.paths.append(list(path))
@@ -30,12 +31,13 @@ def spy():
             return super()._correct(still, box)
 
         @classmethod
-        def _follow_together(cls, views, *rest):
+        def _follow_together(cls, views, pool, others):
             tracker, still = views[0]
             number = number_in(still.crop(Box(0, 0, *still.size), still.size))
             cls.times[number] = tracker._elapsed
             cls.company.append((number, len(views)))
-            return super()._follow_together(views, *rest)
+            cls.told += [(number, list(others))] if others else []
+            return super()._follow_together(views, pool, others)
 
     return Spy
 
@@ -86,7 +88,37 @@ def test_spans_that_overlap_are_tracked_together_in_both_directions(spy):
             FRAMES[:9], keyframes=[Keyframe(3, red_box(3)), Keyframe(5, blue_box(5), 1)], tracker=spy
         )
     )
-    assert spy.company == [(4, 1), (3, 1), (2, 2), (1, 2), (0, 2), (4, 1), (5, 1), (6, 2), (7, 2), (8, 2)]
+    backwards = [(4, 1), (3, 1), (2, 2), (1, 2), (0, 2)]  # once target 0 has been tracked forwards to frame 4
+    assert spy.company == [(4, 1), *backwards, (5, 1), (6, 2), (7, 2), (8, 2)]
+
+
+def test_a_backward_sweep_is_told_of_the_present_targets_that_are_tracked_only_forwards(spy):
+    frames = [picture(index, hidden=[4]) for index in range(12)]
+    keyframes = [Keyframe(1, red_box(1)), Keyframe(7, None), Keyframe(9, blue_box(9), 1)]
+    list(keepsight.track(frames, keyframes=keyframes, tracker=spy))
+    assert spy.told == [(n, [red_box(n)]) for n in (6, 5, 3, 2)]
+
+
+def test_the_default_tracker_does_not_go_back_along_a_look_alikes_forward_track():
+    """The one that is boxed last appears on frame 15, beside the other."""
+    backdrop, twin = scenes.ground(0), scenes.sprite(0)
+    early = [Box(100 + n, 100, 40, 36) for n in range(25)]
+    late = [box._replace(x=box.x + 48) for box in early]
+    frames = [scenes.frame(backdrop, (twin, early[n]), *[(twin, late[n])] * (n >= 15)) for n in range(25)]
+    results = list(keepsight.track(frames, keyframes=[Keyframe(0, early[0]), Keyframe(24, late[24], 1)]))
+    assert all(result.present and result.box.iou(early[result.frame]) > 0.7 for result in results[::2])
+    assert [result.frame for result in results[1::2] if result.present] == list(range(15, 25))
+
+
+@pytest.mark.parametrize("body_first", [True, False])
+def test_a_face_and_its_body_both_go_on_when_they_are_tracked_in_opposite_directions(body_first):
+    bodies = [Box(60 + 3 * n, 70 + n, 60, 90) for n in range(20)]
+    faces = [Box(box.x + 4, box.y + 3, 52, 52) for box in bodies]
+    ground, body, face = scenes.ground(0), scenes.sprite(0), scenes.sprite(1)
+    frames = [scenes.frame(ground, (body, bodies[n]), (face, faces[n])) for n in range(20)]
+    paths = (bodies, faces) if body_first else (faces, bodies)
+    results = keepsight.track(frames, keyframes=[Keyframe(0, paths[0][0]), Keyframe(19, paths[1][19], 1)])
+    assert all(result.present and result.box.iou(paths[result.id][result.frame]) > 0.7 for result in results)
 
 
 MARKS = st.dictionaries(st.tuples(st.integers(0, 13), st.integers(0, 2)), st.booleans(), max_size=8)

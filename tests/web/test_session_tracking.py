@@ -16,7 +16,7 @@ from keepsight.web.session import Session
 def librarys_csv(session, clip):
     """What `track` makes of the session's keyframes."""
     path = clip.with_name("library.csv")
-    keepsight.export(keepsight.track(clip, keyframes=session.keyframe_path), clip, path)
+    keepsight.export(keepsight.track(clip, keyframes=session.keyframe_path), clip, path, overwrite=True)
     return path.read_text()
 
 
@@ -55,6 +55,24 @@ def test_an_edit_tracks_its_company_again_from_the_checkpoint_before_it(start, t
         assert np.array_equal(rows(target)[:, :4], np.float32(boxes))
     listed = [(target["id"], *span) for target in report["targets"] for span in target["doubtful"]]
     assert listed == keepsight.doubtful_spans(expected)
+
+
+def test_a_backward_sweep_is_redone_only_where_its_company_has_changed(start, trackers, clip):
+    def tracked_after(edit):
+        trackers.frames.clear()
+        edit()
+        ours, frames = exported(session, "csv").read_text(), sorted(trackers.frames)
+        assert ours == librarys_csv(session, clip)
+        return frames
+
+    trackers.kind = Sociable
+    session = start(clip)
+    place(session, 0, red_box(0))
+    tracked_after(lambda: place(session, 20, red_box(20), None))
+    assert min(tracked_after(lambda: place(session, 50, red_box(50), 1))) == 20  # back to its last keyframe
+    redone = tracked_after(lambda: place(session, 0, red_box(0).scaled(1.2)))
+    assert [redone.count(frame) for frame in (1, 19)] == [2, 2]  # the one forwards, and the other backwards
+    assert not tracked_after(lambda: session.act("undo", {}))
 
 
 def test_the_default_tracker_goes_on_from_a_checkpoint_as_track_would(clip):

@@ -23,11 +23,18 @@ def give_box(tracker: Any, method: str, frame: Frame, box: Iterable[float], **ti
 
 
 def update_together(
-    trackers: Sequence[Any], frame: Frame, time: float | None, pool: Executor | None = None
+    trackers: Sequence[Any],
+    frame: Frame,
+    time: float | None,
+    pool: Executor | None = None,
+    others: Sequence[Box] = (),
 ) -> list[Result]:
-    """Each tracker's result on the next frame. Keepsight's own share one `update_all`, and one picture."""
+    """Each tracker's result on the next frame. Keepsight's own share one `update_all`, and one picture.
+
+    `others` are the boxes of further targets on this frame, which are settled already.
+    """
     ours = [tracker for tracker in trackers if isinstance(tracker, Tracker)]
-    results = iter(update_all(ours, as_picture(frame, ours[0].color), pool, time) if ours else ())
+    results = iter(update_all(ours, as_picture(frame, ours[0].color), pool, time, others) if ours else ())
     found = [
         next(results)
         if isinstance(each, Tracker)

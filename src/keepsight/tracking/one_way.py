@@ -2,11 +2,12 @@
 
 import pickle
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
+from keepsight.geometry import Box
 from keepsight.mask import Mask
 from keepsight.parallel import core_count
 from keepsight.result import Result
@@ -21,6 +22,7 @@ Estimates = dict[Tracklet, Estimate]
 # A tracker's time comes in bursts, as when it runs its network, and the decoder should not wait for them.
 AHEAD_PIXELS = 8 * 1920 * 1080  # in the frames that are decoded ahead, but
 FEWEST_AHEAD, MOST_AHEAD = 3, 8  # frames
+PART_SIZE, PART_INSIDE = 0.7, 0.75  # a part's most area, of the whole's; the least of it that is inside
 
 
 class Sweep:
@@ -31,15 +33,21 @@ class Sweep:
         tracklets: Of one direction, in the order in which they start.
         spec: Makes the trackers.
         insights: Whether each estimate also says what its tracker saw.
+        others: Gives the boxes of targets that are settled on a frame. It is asked once for each `step`.
 
     Attributes:
         start_masks: By id, the masks of the keyframes that trackers started on in the latest `step`.
     """
 
     def __init__(
-        self, source: Source, tracklets: Iterable[Tracklet], spec: TrackerSpec, insights: bool = False
+        self,
+        source: Source,
+        tracklets: Iterable[Tracklet],
+        spec: TrackerSpec,
+        insights: bool = False,
+        others: Callable[[int], Sequence[Box]] = lambda _: (),
     ) -> None:
-        self._source, self._spec, self._insights = source, spec, insights
+        self._source, self._spec, self._insights, self._others = source, spec, insights, others
         self._waiting = deque(tracklets)
         self._running: dict[Tracklet, tuple[Any, Estimate]] = {}
         self.start_masks: dict[int, Mask] = {}
@@ -49,11 +57,14 @@ class Sweep:
     def step(self, frame: VideoFrame) -> Estimates:
         """The estimates on the next frame. A damaged frame has nothing to see, so its targets are lost."""
         self._running = {each: state for each, state in self._running.items() if frame.index in each.frames}
+        others = self._others(frame.index)
         if frame.damaged:
             results = [Result(latest.result.box, 0.0, False) for _, latest in self._running.values()]
         else:
             trackers = [tracker for tracker, _ in self._running.values()]
-            results = update_together(trackers, frame.picture, frame.time, self._pool)
+            boxes = [latest.result.box for _, latest in self._running.values()]
+            apart = [other for other in others if not any(_is_part_of_either(other, box) for box in boxes)]
+            results = update_together(trackers, frame.picture, frame.time, self._pool, apart)
         estimates = {}
         for (tracklet, (tracker, latest)), result in zip(self._running.items(), results, strict=True):
             sees = self._insights and not frame.damaged and hasattr(tracker, "insight")
@@ -98,6 +109,15 @@ class Sweep:
         if isinstance(self._source, Video):
             return self._source.time_of(index)
         return start.time + (index - tracklet.origin) / self._source.rate
+
+
+def _is_part_of_either(one: Box, other: Box) -> bool:
+    """As a face is of a body: the two do not compete for an object, so neither may push the other off."""
+    smaller, larger = sorted((one.area, other.area))
+    overlap = one.iou(other)
+    return smaller < PART_SIZE * larger and overlap * (smaller + larger) > PART_INSIDE * smaller * (
+        1 + overlap
+    )
 
 
 def decoded_ahead(source: Source, frames: Frames) -> Frames:

@@ -1,5 +1,6 @@
 """The stretches between a target's keyframes, and which of them must be tracked together."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -110,6 +111,28 @@ def groups(tracklets: Iterable[Tracklet]) -> Iterator[Group]:
         group.append(each)
     if group:
         yield tuple(group)
+
+
+def companions(backward: Sequence[Group], every_span: Iterable[Span]) -> list[list[Tracklet]]:
+    """For each backward group, the targets that are tracked only forwards through some of its frames.
+
+    The group's trackers are told where those are, so it must wait for them. Any other target is in the group.
+
+    Args:
+        backward: All the backward groups, as `groups` lists them: the latest first.
+        every_span: Of all targets.
+
+    Returns:
+        A list of forward tracklets for each group. Each is cut off before the group's first keyframe.
+    """
+    ends = [-min(each.last for each in group) for group in backward]
+    found: list[list[Tracklet]] = [[] for _ in backward]
+    for way in filter(None, (span.forward for span in every_span if not span.after)):
+        for place in range(bisect_left(ends, -way.last), len(backward)):
+            if (last := min(way.last, backward[place][0].origin - 1)) <= way.origin:
+                break
+            found[place].append(way._replace(last=last))
+    return found
 
 
 def _path(marks: Sequence[tuple[int, Box | None]]) -> Path:

@@ -14,7 +14,7 @@ from keepsight.trackers import DEFAULT_TRACKER
 from keepsight.tracking.masks import MaskFinisher, keyframe_mask
 from keepsight.tracking.merge import Estimate, merged, misses
 from keepsight.tracking.one_way import Estimates, Sweep, decoded_ahead
-from keepsight.tracking.spans import Group, Span, Tracklet, groups, spans
+from keepsight.tracking.spans import Group, Span, Tracklet, companions, groups, spans
 from keepsight.tracking.spec import AnyTracker, TrackerSpec
 from keepsight.video.source import Reader, Source, Video, VideoFrame
 from keepsight.video.tracked import TrackedFrame
@@ -26,7 +26,8 @@ class Schedule:
     """The sweeps that the results of some frames depend on. They are the same whatever range is asked for.
 
     One forward sweep decodes the frames in order. Each backward sweep is made just before it is needed, so
-    results stream out span by span.
+    results stream out span by span. It is told of the targets that only the forward sweep tracks through its
+    frames, and so it waits until that has passed them.
 
     Args:
         source: The frames.
@@ -49,21 +50,31 @@ class Schedule:
         reported = (span for span in every_span if span.start < self.stop and start < span.stop)
         self.spans = sorted(reported, key=lambda span: span.start)
         ways = {way: span for span in self.spans for way in (span.forward, span.backward) if way}
-
-        def needed(tracklets: Iterable[Tracklet | None]) -> list[Group]:
-            return [group for group in groups(filter(None, tracklets)) if any(each in ways for each in group)]
-
-        self.forward = [each for group in needed(span.forward for span in every_span) for each in group]
         # A span between two boxes is tracked to its ends, to see whether its tracks meet their keyframes.
-        self.forward_stop = max(
-            [self.stop] + [span.stop + 1 for span in self.spans if span.before and span.after]
-        )
-        self.backward = {  # the frame that each group is tracked back to
-            group: min(
-                each.last if ways[each].before else max(each.last, start) for each in group if each in ways
-            )
-            for group in needed(span.backward for span in every_span)
-        }
+        waits = [(span.start, span.stop) for span in self.spans if span.before and span.after]
+        self.backward: dict[Group, int] = {}  # the frame that each group is tracked back to
+        # The frames on which a group is told of its companions, and their ids and origins
+        self.told: dict[Group, tuple[range, set[tuple[int, int]]]] = {}
+        every_group = list(groups(filter(None, (span.backward for span in every_span))))
+        for group, company in zip(every_group, companions(every_group, every_span), strict=True):
+            if own := [ways[each] for each in group if each in ways]:
+                end = min(span.start - 1 if span.before else max(span.start, start) for span in own)
+                self.backward[group] = end
+                if company := [each for each in company if each.last >= end]:
+                    first = max(end, min(each.origin for each in company) + 1)
+                    frames = range(first, max(each.last for each in company) + 1)
+                    self.told[group] = frames, {(each.id, each.origin) for each in company}
+                    waits.append((min(span.start for span in own), frames[-1]))
+        self.waits = sorted(waits)  # results from the one frame on need the forward sweep to reach the other
+        self.forward_stop = max([self.stop] + [until + 1 for _, until in waits])
+        needed = {(each.id, each.origin) for each in ways if each.direction > 0}
+        needed.update(*(company for _, company in self.told.values()))
+        self.forward = [
+            each
+            for group in groups(filter(None, (span.forward for span in every_span)))
+            if any((each.id, each.origin) in needed for each in group)
+            for each in group
+        ]
 
     @classmethod
     def of(
@@ -111,7 +122,7 @@ class Schedule:
             on_step: Is called for each frame of each sweep.
         """
         sweep = Sweep(self.source, self.forward, spec, insights)
-        two_way = deque(span for span in self.spans if span.before and span.after)
+        waits = deque(self.waits)
         with ExitStack() as stack:
             merger = stack.enter_context(closing(_Merger(self, spec, insights, on_step)))
             held = stack.enter_context(closing(Spool[tuple[float, Estimates, dict[int, Mask]]]()))
@@ -121,15 +132,15 @@ class Schedule:
 
             def is_ready(index: int, reached: int) -> bool:
                 nonlocal wait_until
-                while two_way and two_way[0].start <= index:
-                    wait_until = max(wait_until, two_way.popleft().stop)
+                while waits and waits[0][0] <= index:
+                    wait_until = max(wait_until, waits.popleft()[1])
                 return wait_until <= reached
 
             outlined = self._boxes_by_frame() if spec.makes_masks else {}
             timeline = self._timeline(self.first if pictures else min(outlined, default=ENDLESS))
             for index, time, frame in stack.enter_context(closing(timeline)):
                 estimates = sweep.step(frame) if frame else {}
-                merger.note_arrivals(index, estimates)
+                merger.note_forward(index, estimates)
                 on_step()
                 while held.count("frames") and is_ready(oldest, index):
                     tracked = merger.frame(oldest, *held.pop_first("frames"))
@@ -208,6 +219,8 @@ class _Merger:
         self._spans = {way: span for span in schedule.spans for way in (span.forward, span.backward) if way}
         self._untracked = {tracklet: group for group in schedule.backward for tracklet in group}
         self._backward = Spool[Estimate]()
+        self._telling = deque(reversed(schedule.told.values()))  # the earliest first
+        self._settled = Spool[list[Box]]()  # each frame's boxes, for a backward sweep to be told of
         self._finisher = MaskFinisher()
         self._missed: set[Span] = set()
         self._labels = {keyframe.id: keyframe.label for keyframe in schedule.keyframes}
@@ -215,7 +228,17 @@ class _Merger:
         for keyframe in schedule.keyframes:
             self._given[keyframe.frame].append(keyframe)
 
-    def note_arrivals(self, index: int, estimates: Estimates) -> None:
+    def note_forward(self, index: int, estimates: Estimates) -> None:
+        """Take each step of the forward sweep as it is made."""
+        self._note_arrivals(index, estimates)
+        while self._telling and self._telling[0][0].stop <= index:
+            self._telling.popleft()
+        if self._telling and index in self._telling[0][0]:
+            frames, company = self._telling[0]
+            results = (e.result for t, e in sorted(estimates.items()) if (t.id, t.origin) in company)
+            self._settled.append(frames, [result.box for result in results if result.present])
+
+    def _note_arrivals(self, index: int, estimates: Estimates) -> None:
         """Remember the spans in which a track has just ended far from its keyframe."""
         for tracklet, estimate in estimates.items():
             if index == tracklet.last and (span := self._spans.get(tracklet)):
@@ -247,13 +270,21 @@ class _Merger:
 
     def close(self) -> None:
         self._backward.close()
+        self._settled.close()
 
     def _track_backwards(self, group: Group) -> None:
         schedule = self._schedule
-        sweep = Sweep(schedule.source, group, self._spec, self._insights)
+        told, _ = schedule.told.get(group, (range(0), None))
+        sweep = Sweep(
+            schedule.source,
+            group,
+            self._spec,
+            self._insights,
+            lambda index: self._settled.pop(told) if index in told else (),
+        )
         with closing(sweep.run(group[0].origin, schedule.backward[group])) as steps:
             for index, estimates in steps:
-                self.note_arrivals(index, estimates)
+                self._note_arrivals(index, estimates)
                 for tracklet, estimate in (
                     estimates.items() if schedule.start <= index < schedule.stop else ()
                 ):

@@ -18,7 +18,7 @@ class JobCache:
 
     def put(self, job: SweepJob) -> None:
         """Keep a job, with its estimates."""
-        self._jobs[job.key] = job
+        self._jobs[job.key], job.sources = job, []
 
     def take(self, keys: Iterable[JobKey]) -> list[SweepJob]:
         """A job for each key: the one that was kept, or a new one with all that a kept one shares with it."""

@@ -117,7 +117,8 @@ class Scheduler:
 
     def _next_active(self) -> list[SweepJob]:
         """The jobs of highest priority, and of the others those that are under way."""
-        waiting = sorted((job for job in self.jobs.values() if not job.finished), key=lambda j: j.priority)
+        unfinished = (job for job in self.jobs.values() if not job.finished)
+        waiting = sorted((job for job in unfinished if job.can_run()), key=lambda job: job.priority)
         others = sorted(waiting[PREEMPTING_JOBS:], key=lambda job: job.steps is None)
         return (waiting[:PREEMPTING_JOBS] + others)[:ACTIVE_JOBS]
 

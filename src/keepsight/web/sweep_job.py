@@ -5,12 +5,14 @@ from contextlib import closing
 
 import numpy as np
 
+from keepsight.geometry import Box
 from keepsight.tracking.masks import keyframe_mask
-from keepsight.tracking.merge import COLUMNS
+from keepsight.tracking.merge import COLUMNS, Table, result_in
 from keepsight.tracking.one_way import Estimates, Sweep
 from keepsight.tracking.spans import Group, Tracklet
 from keepsight.tracking.spec import TrackerSpec
 from keepsight.video.source import Reader, Video
+from keepsight.web.company import Company
 from keepsight.web.mask_store import MaskStore
 from keepsight.web.outlines import GivenBox, KeyframeMasks
 
@@ -18,7 +20,8 @@ CHECKPOINT_BYTES = 128 * 2**20  # in all
 CHECKPOINTS = 64  # along the whole video, at most
 LEAST_INTERVAL = 16  # frames between them
 
-JobKey = tuple[TrackerSpec, Group]
+JobKey = tuple[TrackerSpec, Group, Company]
+_CheckpointKey = tuple[TrackerSpec, int, Group, Company]
 Steps = Generator[tuple[int, Estimates], None, None]
 
 
@@ -30,12 +33,15 @@ class SweepJob:
         masks: Each tracklet's masks, if the tracker makes any.
         reached: The steps whose estimates are in `tables`, of `length`.
         done: The estimates that are in `tables`, of `total`.
+        sources: The job and the table in which each of its `company` is tracked.
         priority: The lowest goes first.
         steps: The sweep, while it is under way. Only the worker touches it.
     """
 
-    def __init__(self, spec: TrackerSpec, group: Group, store: MaskStore) -> None:
-        self.spec, self.group, self.key = spec, group, (spec, group)
+    def __init__(self, spec: TrackerSpec, group: Group, company: Company, store: MaskStore) -> None:
+        self.spec, self.group, self.company, self.key = spec, group, company, (spec, group, company)
+        self.sources: list[tuple[SweepJob, Table]] = []
+        self._settled: list[tuple[range, Table]] | None = None  # the company's estimates, once all are there
         self.first, self.direction = group[0].origin, group[0].direction
         self.length = max(self.step_of(each.last) for each in group)
         self.tables = {each: np.zeros((len(each.frames), COLUMNS)) for each in group}
@@ -48,6 +54,24 @@ class SweepJob:
     def finished(self) -> bool:
         """Whether every estimate is there."""
         return self.reached == self.length
+
+    def can_run(self) -> bool:
+        """Whether its company has been tracked far enough. It then keeps those tables, and not their jobs."""
+        if self._settled is None:
+            pairs = [
+                (each.tracklet, *source) for each, source in zip(self.company, self.sources, strict=True)
+            ]
+            if all(job.step_of(way.last) <= job.reached for way, job, _ in pairs):
+                self._settled = [(way.frames, table) for way, _, table in pairs]
+        if self._settled is not None:
+            self.sources = []
+        return self._settled is not None
+
+    def others(self, frame: int) -> list[Box]:
+        """The boxes of its company that are present on that frame."""
+        assert self._settled is not None
+        rows = (table[frames.index(frame)] for frames, table in self._settled if frame in frames)
+        return [result.box for result in map(result_in, rows) if result.present]
 
     def step_of(self, frame: int) -> int:
         """How far along the sweep a frame is."""
@@ -68,6 +92,7 @@ class SweepJob:
         parted += [
             end[s] for s in ours.keys() & theirs.keys() if ours[s] != theirs[s] for end in (ours, theirs)
         ]
+        parted += [each.tracklet.last + 1 for each in set(self.company) ^ set(other.company)]
         return min(other.reached, self.length, *map(self.step_of, parted))
 
     def copy_from(self, other: "SweepJob") -> None:
@@ -97,12 +122,12 @@ class Sweeper:
     def __init__(self, video: Video, keyframe_masks: KeyframeMasks) -> None:
         self._video, self._keyframe_masks = video, keyframe_masks
         self._reader = Reader(video)
-        self._checkpoints: dict[tuple[TrackerSpec, int, Group], bytes] = {}  # the oldest first
+        self._checkpoints: dict[_CheckpointKey, bytes] = {}  # the oldest first
 
     def steps(self, job: SweepJob) -> Steps:
         """Each frame with its estimates. The first ones may be frames that the job has `reached` already."""
         interval = max(LEAST_INTERVAL, len(self._video) // CHECKPOINTS)
-        sweep, first = Sweep(self._video, job.group, job.spec), job.first
+        sweep, first = Sweep(self._video, job.group, job.spec, others=job.others), job.first
         for frame in range(job.first + job.reached * job.direction, job.first, -job.direction):
             if frame % interval == 0 and (state := self._checkpoints.get(self._key(job, frame))):
                 sweep.resume(state, frame)
@@ -125,10 +150,15 @@ class Sweeper:
         """Release the decoder that `outline` uses."""
         self._reader.close()
 
-    def _key(self, job: SweepJob, frame: int) -> tuple[TrackerSpec, int, Group]:
-        return job.spec, frame, job.history(frame)
+    def _key(self, job: SweepJob, frame: int) -> _CheckpointKey:
+        return (
+            job.spec,
+            frame,
+            job.history(frame),
+            tuple(each for each in job.company if each.tracklet.last >= frame),
+        )
 
-    def _keep(self, key: tuple[TrackerSpec, int, Group], state: bytes) -> None:
+    def _keep(self, key: _CheckpointKey, state: bytes) -> None:
         self._checkpoints[key] = state
         while sum(map(len, self._checkpoints.values())) > CHECKPOINT_BYTES:
             self._checkpoints = dict(list(self._checkpoints.items())[1::2])  # thinned, but still spread out

@@ -15,11 +15,12 @@ from keepsight.result import Keyframe, TrackResult
 from keepsight.tracking.masks import with_final_masks
 from keepsight.tracking.one_way import Estimates
 from keepsight.tracking.review import Doubt, doubtful_spans, joined
-from keepsight.tracking.spans import Span, Tracklet, groups, spans
+from keepsight.tracking.spans import Span, Tracklet, spans
 from keepsight.tracking.spec import TrackerSpec
 from keepsight.video.source import Video
 from keepsight.web.cache import JobCache
 from keepsight.web.collisions import Collisions
+from keepsight.web.company import groups_with_company
 from keepsight.web.mask_store import MaskStore
 from keepsight.web.outlines import GivenBox, KeyframeMasks, Outlines
 from keepsight.web.report import progress_report, targets_report
@@ -134,11 +135,8 @@ class Tracks:
 
     def _update_jobs(self, wanted: list[Span], spec: TrackerSpec, focus: int) -> None:
         """One job for each group of tracklets. Any that is new takes what it can from the cache."""
-        jobs, ways = (
-            self.scheduler.jobs,
-            ([span.forward for span in wanted], [span.backward for span in wanted]),
-        )
-        keys = dict.fromkeys((spec, group) for way in ways for group in groups(filter(None, way)))
+        jobs = self.scheduler.jobs
+        keys = dict.fromkeys((spec, *each) for each in groups_with_company(wanted))
         for key in jobs.keys() - keys.keys():
             self._cache.put(jobs.pop(key))
         for job in self._cache.take([key for key in keys if key not in jobs]):
@@ -146,6 +144,10 @@ class Tracks:
             job.priority, jobs[job.key] = (-self.revision, max(-step, step - job.length, 0)), job
             if not job.finished:
                 self.scheduler.resume()
+        forward = (job for job in jobs.values() if job.direction > 0)
+        sources = {(way.id, way.origin): (job, table) for job in forward for way, table in job.tables.items()}
+        for job in jobs.values():
+            job.sources = [sources[way.id, way.origin] for way, _ in job.company]
 
     def _update_spans(self, wanted: list[Span]) -> None:
         """Fill the rows of each span that is new, or has passed to another job."""
