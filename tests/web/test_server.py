@@ -42,10 +42,10 @@ def test_every_request_needs_the_token_and_a_loopback_host(serve, clip):
             refusal = ask(link, prefix + path)
             assert refusal.status == 403
             assert token not in f"{refusal.headers}{refusal.body}"
-        for host in "example.test", "localhost.example.test:80":
+        for host in "example.test", "localhost.example.test:80", "":
             assert ask(link, path, Host=host).status == 403
-        for malformed in "127.0.0.1:80@example.test", "":  # from version 3.1, waitress may refuse one first
-            assert ask(link, path, Host=malformed).status in (400, 403)
+        # From version 3.1, waitress refuses a malformed one before keepsight sees it.
+        assert ask(link, path, Host="127.0.0.1:80@example.test").status in (400, 403)
     for host in "localhost:9000", "127.0.0.1", "[::1]:9000", "[::1]":  # as through a forwarded port
         assert ask(link, "video", Host=host).status == 200
     assert ask(link, "/actions/place", BOX).status == 403
