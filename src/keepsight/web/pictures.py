@@ -16,7 +16,7 @@ KEPT_BYTES = 150 * 2**20
 MOST_KEPT = 48  # frames
 QUALITY = 90
 QUICK_JUMP = 12 * 1920 * 1080  # pixels that can be decoded without a wait that anyone minds
-SLOW_JUMP = 36 * 1920 * 1080  # pixels from which the wait is worse than a glimpse of another frame
+SLOW_JUMP = 24 * 1920 * 1080  # pixels from which the wait is worse than a glimpse of another frame
 STAND_IN_SIDE = 640  # pixels, at most
 QUIET = 0.5  # seconds after the latest picture, from which the user counts as idle
 
