@@ -21,14 +21,17 @@ def gaussian(x, y, height=1.0):
     return height * np.exp(-(distances(21, np.array([x, y], float)) ** 2) / 3)
 
 
-def test_the_convnet_learns_to_mark_its_target_and_not_a_distractor():
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_the_convnet_learns_to_mark_its_target_and_not_a_distractor(bfloat16):
     def scene(target, distractor):
         return torch.tensor(np.dstack([gaussian(*target), gaussian(*distractor)]))
 
-    part = ConvNetPart(StpSettings(), 2, None, "cpu")
+    part, types = ConvNetPart(StpSettings(bfloat16=bfloat16), 2, None, "cpu"), []
+    part.network.register_forward_hook(lambda _network, _inputs, output: types.append(output.dtype))
     part.first.append(part.sample(scene((10, 9), (5, 14)), np.array([10.0, 9.0])))
     part.train(60)
     votes = part.vote(scene((6, 13), (14, 7)))
+    assert types == [torch.bfloat16 if bfloat16 else torch.float32] * 60 + [torch.float32]
     assert highest_cell(votes) == (6, 13)
     assert votes[13, 6] > 0.7 > 0.2 > votes[7, 14]
 

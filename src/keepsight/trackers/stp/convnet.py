@@ -129,7 +129,9 @@ class ConvNetPart:
     def _step(self, inputs: Tensor, labels: Tensor) -> None:
         parameters: list[Tensor] = list(self.network.parameters())
         with torch.enable_grad(), _deterministic_cudnn() if inputs.is_cuda else nullcontext():
-            gradients = torch.autograd.grad(mse_loss(self.network(inputs), labels), parameters)
+            with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.settings.bfloat16):
+                outputs = self.network(inputs)
+            gradients = torch.autograd.grad(mse_loss(outputs.float(), labels), parameters)
         with torch.no_grad():
             adam(
                 parameters,

@@ -53,6 +53,7 @@ class StpSettings:
     warm_steps: int = within(2, 0, 100)  # of the optimiser, on each of the first frames
     batch: int = within(4, 1, 256)  # crops
     learning_rate: float = within(3e-3, 0, 0.1)
+    bfloat16: bool = False  # train in mixed precision; faster for a trunk, if the processor has bfloat16
     seed: int = within(0, 0, 2**32)
 
     # Fusion
