@@ -40,6 +40,20 @@ def test_width_and_height_follow_separately(across, down):
     assert size == pytest.approx(boxes[-1].size, rel=0.05)
 
 
+def test_the_cells_stay_stretched_only_while_the_shape_is_clear():
+    def cell_aspect():
+        return np.divide(*tracker.insight().maps["fused"].region.size)
+
+    boxes = [Box.around((160, 120), (40 + t / 2, 40)) for t in range(30)]
+    tracker = keepsight.create("stp")
+    follow(tracker, film(boxes), boxes[0])
+    assert cell_aspect() > 1.2
+    for picture in film(boxes[:15], hidden=range(15)):
+        box = tracker.update(picture).box
+    assert box.width > 1.2 * box.height
+    assert cell_aspect() == pytest.approx(1, abs=0.01)
+
+
 def test_the_parts_have_no_say_in_the_box_once_the_convnet_tracks_alone():
     tracker = keepsight.create("stp", **QUICK, warm_steps=8, pathways="convnet", updates="all", shape=False)
     follow(tracker, FRAMES[:5], BOXES[0])
@@ -164,3 +178,7 @@ def test_it_never_fails_on_two_fast_real_sequences(data):
     figures = evaluate("stp", data / "vot2017", sequences=["ball1", "pedestrian1"])
     assert figures["failures"] == 0
     assert figures["accuracy"] > 0.58
+
+
+def test_the_aspect_ratio_does_not_drift_on_real_targets_without_a_clear_shape(data):
+    assert evaluate("stp", data / "otb", sequences=["CarDark", "Diving"])["auc"] > 0.52

@@ -1,5 +1,7 @@
 """From the fused peak to a box: the parts' displacements and the shape each correct it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from keepsight.trackers.stp.affine import PartMatches, fit_affine
@@ -18,9 +20,17 @@ MAX_SHAPE_GROWTH = 0.05  # a frame, towards a clear blob that overflows the box
 CONFIDENCE_RAMP = (0.3, 0.8)  # the parts' weight in the box rises from 0 to 1 over these confidences
 
 
+class BoxFit(NamedTuple):
+    """The new box, in relation to the search zone and the previous box."""
+
+    center: Pair  # cells
+    growth: Pair  # the factors on the width and the height
+    clear: bool  # whether the target's shape stood out fully from its surroundings
+
+
 def fit_box(
     estimate: FusedPeak, size: Pair, matches: PartMatches | None, shape: Segmentation | None
-) -> tuple[Pair, Pair]:
+) -> BoxFit:
     """Turn the fused peak into the new box. The shape model has more weight as the parts match less.
 
     Args:
@@ -28,11 +38,8 @@ def fit_box(
         size: The previous box's width and height, in cells.
         matches: Where the parts were found, or None to ignore them.
         shape: The segmentation of this frame, or None to ignore it.
-
-    Returns:
-        The centre (x, y) in cells, and the factors on `size`.
     """
-    center, growth = estimate.peak, np.zeros(2)
+    center, growth, clear = estimate.peak, np.zeros(2), False
     if matches is not None:
         shift, factors = fit_affine(matches)
         weight = float(np.interp(estimate.confidence, CONFIDENCE_RAMP, (0, 1)))
@@ -44,11 +51,12 @@ def fit_box(
         move = _soft_threshold((blob.center - center) / size, DEAD_ZONE / 2)
         center = center + weight * SHAPE_CENTER_RATE * size * move
         growth += weight * SHAPE_SIZE_RATE * _soft_threshold(np.log(blob.size / size), DEAD_ZONE)
-        if blob.separation == 1:  # the parts report only some of a growth, so a clear shape overrules them
+        clear = blob.separation == 1
+        if clear:  # the parts report only some of a growth, so a clear shape overrules them
             growth = np.maximum(
                 growth, np.minimum(np.log(blob.extent / size) - EDGE_MARGIN, MAX_SHAPE_GROWTH)
             )
-    return center, np.exp(growth)
+    return BoxFit(center, np.exp(growth), clear)
 
 
 def _soft_threshold(change: Pair, threshold: float) -> Pair:

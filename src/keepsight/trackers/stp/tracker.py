@@ -21,6 +21,7 @@ from keepsight.trackers.threads import torch_step
 SHAPE_INTERVAL = 3  # frames between updates of the shape model
 SHAPE_RATE = 0.07  # the learning rate of such an update
 SHAPE_CORRECTION_RATE = 0.5  # the learning rate for a user's box
+CELL_ASPECT_RATE = 0.3  # a frame
 MIN_BOX_SIDE = 4.0  # pixels
 
 
@@ -52,7 +53,7 @@ class StpTracker(Tracker[StpSettings]):
         with torch_step(self.model.threads):
             trunk = self.model.shared(load_trunk, settings.trunk) if settings.trunk else None
             self._extractor = FeatureExtractor(settings, self.model)
-            self._frame, self._first_size = 0, np.array(box.size)
+            self._frame, self._first_aspect, self._cell_aspect = 0, box.width / box.height, 1.0
             view, size = yield from self._move_to(picture, box)
             self._parts = FilterParts(settings, propose(view, size, settings))
             self._shape = ShapeModel(view, size) if settings.shape else None
@@ -75,8 +76,9 @@ class StpTracker(Tracker[StpSettings]):
 
             matches = self._parts.monitor(view.features, estimate.peak, size)
             stretch = settings.stretch and not (started and settings.pathways == "convnet")
-            center, growth = fit_box(estimate, size, matches if stretch else None, shape)
+            center, growth, clear = fit_box(estimate, size, matches if stretch else None, shape)
             self._place(view.zone.in_frame(center), self._size * growth, picture)
+            self._stretch_cells(clear)
 
             if self._shape and present and self._frame % SHAPE_INTERVAL == 0:
                 self._shape.learn(view, center, self._size / view.zone.cell_size, SHAPE_RATE)
@@ -106,7 +108,7 @@ class StpTracker(Tracker[StpSettings]):
         return view, self._size / view.zone.cell_size
 
     def _extract(self, picture: Picture) -> Steps[SearchFeatures]:
-        zone = SearchZone.around(self._center, self._size, self._first_size, self.settings)
+        zone = SearchZone.around(self._center, self._size, self._cell_aspect, self.settings)
         return self._extractor.extract(picture, zone)
 
     def _place(self, center: Pair, size: Pair, picture: Picture) -> None:
@@ -115,6 +117,14 @@ class StpTracker(Tracker[StpSettings]):
         if not self.settings.lock_size:
             smallest = np.minimum(self._size, MIN_BOX_SIDE)
             self._size = size.clip(smallest, np.maximum(self._size, picture.size))
+
+    def _stretch_cells(self, clear: bool) -> None:
+        """Stretch the cells with the box while its shape is `clear`, and otherwise return them to squares.
+
+        On square cells the rigid parts pull the box back to its first aspect ratio, which stops it drifting.
+        """
+        wanted = self._size[0] / self._size[1] / self._first_aspect if clear else 1.0
+        self._cell_aspect *= (wanted / self._cell_aspect) ** CELL_ASPECT_RATE
 
     def _train_convnet(
         self, view: SearchFeatures, center: Pair, present: bool, parts: Map, convnet: Map | None

@@ -24,16 +24,16 @@ class SearchZone:
     cells: int
 
     @classmethod
-    def around(cls, center: Pair, size: Pair, first_size: Pair, settings: StpSettings) -> "SearchZone":
+    def around(cls, center: Pair, size: Pair, cell_aspect: float, settings: StpSettings) -> "SearchZone":
         """The zone for a target at `center` with the width and height `size`, all in pixels.
 
-        The cells stretch with the box, so that the target keeps the shape in cells that it had at
-        `first_size`. The parts are rigid, and would otherwise pull the box back to that shape.
+        `cell_aspect` is a cell's width over its height, before a very long target is squeezed.
         """
-        cell_size = np.sqrt(first_size.prod()) / settings.target_cells
-        squeeze = max(1.0, first_size.max() / cell_size / (MAX_TARGET_SHARE * settings.cells))
-        cell_sizes = cell_size * np.where(first_size == first_size.max(), squeeze, 1 / squeeze)
-        cell_sizes *= size / first_size
+        stretch = cell_aspect ** np.array([0.5, -0.5])
+        size = size / stretch
+        cell_size = np.sqrt(size.prod()) / settings.target_cells
+        squeeze = max(1.0, size.max() / cell_size / (MAX_TARGET_SHARE * settings.cells))
+        cell_sizes = cell_size * stretch * np.where(size == size.max(), squeeze, 1 / squeeze)
         return cls(center, np.maximum(cell_sizes, MIN_ZONE_SIDE / settings.cells), settings.cells)
 
     @property
