@@ -3,8 +3,8 @@
     python benchmarks/traca_ablation.py IMAGE_FOLDER OTB_FOLDER [--rows A,B] [--seeds N] [--device D]
 
 Each row is the default preset with some settings changed, on a model that is trained for it with each seed.
-All rows train on the same photographs, those whose names begin with a WordNet id. Rows share the stages that
-they have in common, and an interrupted run resumes.
+The `label` row needs photographs whose names begin with a WordNet id. Rows share the stages that they have in
+common, and an interrupted run resumes.
 """
 
 import argparse
@@ -28,17 +28,25 @@ from keepsight.training.traca.train import REPORT_FILE, train_traca
 
 # Experts that differ: each is sparse, and starts from its own cluster.
 RECIPE = TracaTraining(
-    side=96,
-    batch=64,
+    batch=16,
+    patch=8,
     initial_bias=0,
     sparsity=0.3,
+    base_epochs=3,
     base_rate=2e-3,
     expert_start="cluster",
-    expert_rate=3e-3,
+    expert_epochs=9,
+    expert_rate=2e-3,
     context_epochs=10,
 )
-NEAR_COPIES = {"initial_bias": 2, "sparsity": 0, "expert_start": "base", "expert_rate": 7e-4}
-QUICK_RECIPE = replace(RECIPE, side=64, batch=16, base_epochs=4, expert_epochs=12, context_batch=32)
+NEAR_COPIES = {
+    "initial_bias": 2,
+    "sparsity": 0,
+    "base_rate": 5e-4,
+    "expert_start": "base",
+    "expert_rate": 3e-4,
+}
+QUICK_RECIPE = replace(RECIPE, side=64, context_batch=32)
 QUICK_PHOTOS = 500
 QUICK_FRAMES = 40  # of each sequence
 
@@ -59,13 +67,13 @@ VARIANTS = {
     "dropout": Variant(0.785, {"corruption": "dropout"}),
     "label": Variant(0.766, {"grouping": "labels"}),
     "simple": Variant(0.764, {"multi_stage": False}, {"multi_stage": False}),
-    "single": Variant(0.762, {"experts": 1, "expert_start": "base", "expert_epochs": 0, "base_epochs": 20}),
+    "single": Variant(0.762, {"experts": 1, "expert_start": "base", "expert_epochs": 0, "base_epochs": 12}),
     "clean": Variant(0.754, {"corrupted": 0, "exchanged": 0}),
-    "joint": Variant(training={"joint_epochs": 2, "joint_rate": 5e-4}),
-    "from-base": Variant(training={"expert_start": "base"}),
+    "joint": Variant(training={"joint_epochs": 1, "joint_rate": 5e-4}),
     "near-copies": Variant(training=NEAR_COPIES),
 }
 ON_REQUEST = {
+    "from-base": Variant(training={"expert_start": "base"}),
     **{f"layer{stage}": Variant(training={"stages": (stage,)}) for stage in (1, 2, 3)},
     **{f"{count}-experts": Variant(training={"experts": count}) for count in (5, 20)},
 }
@@ -117,6 +125,10 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("--work", type=Path, default=Path("traca-ablation"), help="for models and results")
     parser.add_argument("--rows", help=f"only these, beside full; there are also {', '.join(ON_REQUEST)}")
     parser.add_argument("--seeds", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--frames", type=int, help="track only the first FRAMES of each target")
+    parser.add_argument(
+        "--every", type=int, default=1, choices=range(1, 100), metavar="N", help="track every Nth target"
+    )
     parser.add_argument("--quick", action="store_true", help="few photographs, epochs and frames")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--workers", type=int, default=1)
@@ -126,11 +138,16 @@ def main(words: Sequence[str] | None = None) -> None:
     names = ["full", *arguments.rows.split(",")] if arguments.rows else list(VARIANTS)
     if unknown := set(names) - set(rows):
         raise ValueError(f"there is no row {min(unknown)!r}; expected some of {', '.join(rows)}")
-    photos, data = [p for p in find_photos(arguments.images) if wordnet_id(p)], load(arguments.otb)
-    if not photos:
+    photos, data = find_photos(arguments.images), load(arguments.otb)
+    if "label" in names and not any(map(wordnet_id, photos)):
         raise ValueError(f"no name in {arguments.images} begins with a WordNet id, as n01532829_1.jpg does")
+    data = replace(data, sequences=data.sequences[:: arguments.every])
     if arguments.quick:
-        photos, data = photos[:: math.ceil(len(photos) / QUICK_PHOTOS)], shortened(data, QUICK_FRAMES)
+        photos = photos[:: math.ceil(len(photos) / QUICK_PHOTOS)]
+    if (frames := arguments.frames) is not None and frames < 2:
+        raise ValueError(f"--frames is {frames}; expected a whole number from 2")
+    if frames or arguments.quick:
+        data = shortened(data, frames or QUICK_FRAMES)
 
     print(f"{len(photos)} photographs; {len(data)} targets, {sum(map(len, data))} frames", flush=True)
     found, experts = {}, []
