@@ -16,6 +16,7 @@ from keepsight.trackers.hybrid.networks.network import TrackingNetwork
 from keepsight.trackers.hybrid.networks.runtime import build
 from keepsight.trackers.hybrid.window import CELLS, EMBEDDING, FILTER_SIDE, PARTS
 from keepsight.training.export import Inputs, export
+from keepsight.training.stem import group_stem_pixels
 
 # For each view of a clip, the views that its first and its recent parts are cut from.
 FIRST_VIEWS, RECENT_VIEWS = [3, 3, 0, 0, 0, 3], [1, 0, 0, 4, 3, 3]
@@ -50,6 +51,7 @@ def publish(
         free_axes={"pixels": [1, 2], "scored": [1], "kept": [1]},
         int8=lambda node: "/output/" not in node,
     )
+    group_stem_pixels(folder / f"hybrid-{name}.onnx")
     export(
         build(folder, f"hybrid-{name}-mask"),
         folder / f"hybrid-{name}-mask.onnx",
