@@ -21,6 +21,11 @@ def test_iou_counts_shared_pixels(a, b):
     assert iou(a, b) == pytest.approx((painted(a) & painted(b)).sum() / (painted(a) | painted(b)).sum())
 
 
+@given(boxes, boxes)
+def test_a_boxs_own_iou_equals_that_of_arrays(a, b):
+    assert a.iou(b) == pytest.approx(iou(a, b), abs=1e-9)
+
+
 def test_iou_of_empty_or_unknown_boxes_is_zero():
     assert iou([(0, 0, 0, 0), (np.nan,) * 4], [(0, 0, 0, 0), (1, 1, 2, 2)]).tolist() == [0, 0]
 

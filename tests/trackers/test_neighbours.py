@@ -9,6 +9,7 @@ from scenes import disc, frame, ground, sprite
 import keepsight
 from keepsight.evaluation import evaluate, load
 from keepsight.geometry import Box, iou
+from keepsight.trackers.base import update_all
 from keepsight.trackers.hybrid.association import Bid, Group, Neighbours
 
 
@@ -30,6 +31,17 @@ def test_an_object_goes_to_the_tracker_that_has_no_other():
     group = Group([(Neighbours(box), box) for box in (left, right)])
     assert group.share_out([[Bid(left, 0.9), Bid(right, 0.7)], [Bid(left._replace(x=1), 0.8)]]) == [1, 0]
     assert group.share_out([[Bid(left, 0.9)], [Bid(left._replace(x=1), 0.8)]]) == [0, None]
+
+
+def test_a_tracker_keeps_off_a_target_whose_place_is_settled():
+    first, second = Box(100, 100, 30, 30), Box(125, 100, 30, 30)
+    results = {}
+    for others in (), (second,):
+        tracker = keepsight.create()
+        tracker.init(frame(ground(0), (disc("red"), first)), first)
+        (results[others],) = update_all([tracker], frame(ground(0), (disc("red"), second)), others=others)
+    assert results[()].present
+    assert not results[second,].present
 
 
 def test_a_target_that_has_gone_does_not_settle_on_its_twin():

@@ -71,6 +71,9 @@ class BoxFilter:
         """The candidate is mostly what hides the target, so its size counts for little."""
         self._go_to(candidate.box, HIDDEN_SIZE_RATE)
 
+    def resize_towards(self, measured: Box, share: float) -> None:
+        self._go_to(Box.around(self.box.center, measured.size), share)
+
     def _go_to(self, measured: Box, share: float) -> None:
         """Go to the measured centre, and `share` of the way to its size."""
         if not self._settings.lock_size:

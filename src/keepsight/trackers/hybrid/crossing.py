@@ -20,6 +20,7 @@ class Crossing:
 
     def __init__(self) -> None:
         self._frames_left = 0
+        self._last_area = 0.0  # of the network's box; the tracker's trails a target that comes closer
 
     @property
     def is_under_way(self) -> bool:
@@ -33,16 +34,17 @@ class Crossing:
         size = math.sqrt(predicted.area)
         on_course = motion.steps > 5 and motion.error < STEADY * size < motion.travel
         jumps = math.dist(found.center, predicted.center) > JUMP * size
-        if on_course and jumps and found.area > SWELLING * predicted.area:
+        if on_course and jumps and found.area > SWELLING * max(predicted.area, self._last_area):
             self._frames_left = self._frames_left or LONGEST
+        self._last_area = found.area
 
     def explains(self, found: Box, predicted: Box) -> bool:
         """Whether `found` is the merged pair, and not the target alone or something clear of it."""
         return self.is_under_way and 0.1 < found.iou(predicted) < 0.85
 
 
-def weighed_center(found: Box, motion: MotionModel, size: float) -> Point:
-    """Between the prediction and a box that may cover two objects, by their errors, as a Kalman filter is."""
-    gain = max(LEAST_GAIN, motion.error**2 / (motion.error**2 + (MERGED_ERROR * size) ** 2))
+def weighed_center(found: Box, motion: MotionModel, error: float) -> Point:
+    """Between the prediction and a box that is off by `error` pixels, as a Kalman filter weighs them."""
+    gain = max(LEAST_GAIN, motion.error**2 / (motion.error**2 + error**2))
     x, y = (a + gain * (b - a) for a, b in zip(motion.predicted, found.center, strict=True))
     return x, y

@@ -7,7 +7,7 @@ from keepsight.geometry import Box
 from keepsight.trackers.hybrid.aligner import TemplateAligner
 from keepsight.trackers.hybrid.candidate import Candidate
 
-ALIKE = 0.5  # of the target's score, from which another peak is a look-alike
+ALIKE = 0.4  # of the target's score, from which another peak is a look-alike
 MEMORY = 5  # frames for which its place is remembered
 SAME_OFFSET = 0.6  # target sides
 LEAST_PRIOR = 0.3  # of the first peak's, for the second to be taken in its place
@@ -59,7 +59,8 @@ class Snapshot:
         if box.iou(self._target) or not box.iou(self._region):
             return False
         old = ArrayPicture(self._pixels)
+        new = ArrayPicture(picture.crop(self._region, old.size))  # as coarse, or its detail would differ
         across, down = old.size[0] / self._region.width, old.size[1] / self._region.height
         x, y = box.x - self._region.x, box.y - self._region.y
         place = Box(x * across, y * down, box.width * across, box.height * down)
-        return TemplateAligner(old, place).align(picture, box).residual < UNCHANGED
+        return TemplateAligner(old, place).align(new, place).residual < UNCHANGED

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from keepsight.features.picture import Picture
 from keepsight.geometry import Box
 from keepsight.trackers.hybrid.aligner import TemplateAligner
@@ -15,6 +13,7 @@ LONGEST_GAP = 12  # frames; recent motion is not carried on for longer, nor lear
 DRIFT_RATE = 0.04  # a measurement, for the long-term velocity
 LONGEST_COAST = 60  # frames for which an unseen target keeps that velocity
 STRAIGHT = 0.6, 0.9  # that velocity over the mean speed, from where it starts to count to where it fully does
+SLOW = 0.08  # target sides a frame
 BOUNCE = 5  # times its usual error, from which a flying target has hit something
 DAMPING = 0.85  # a frame, of the motion of a target that is not seen
 
@@ -93,9 +92,21 @@ class MotionModel:
         return abs(self._darting.velocity)
 
     @property
+    def drift(self) -> complex:
+        """Pixels a frame, as x + iy, of a target that has long kept one course as a walker does; else 0."""
+        straightness = (abs(self._drift) / (self._mean_speed + 1e-6) - STRAIGHT[0]) / (
+            STRAIGHT[1] - STRAIGHT[0]
+        )
+        return self._drift * min(max(straightness, 0), 1)
+
+    @property
     def travel(self) -> float:
         """Pixels from where the target was last seen to where it is predicted."""
         return abs(complex(*self.predicted) - self._position)
+
+    def is_slow(self, size: float) -> bool:
+        """Whether a target with sides of `size` pixels is known to move little from frame to frame."""
+        return self.steps > 5 and self.speed < SLOW * size
 
     def advance(self, seconds: float | None, scene_shift: Point | None = None) -> None:
         """Predict the frame that comes `seconds` later, or one frame later if that is None or 0."""
@@ -134,11 +145,17 @@ class MotionModel:
         self._scene = 0j
         self._frames = self._damped_frames = 0.0
 
+    def resume(self, center: Point, velocity: complex) -> None:
+        """The target is at `center`, and has kept `velocity` while another object was followed."""
+        self.relocate(center)
+        self._drift = velocity
+        for each in self._filters:
+            each.velocity, each.acceleration = velocity * bool(each.velocity_gain), 0j
+
     def _coasted(self, position: complex) -> complex:
-        """A target that has long kept one course, as a walker does, keeps it while it is hidden."""
-        straightness = np.interp(abs(self._drift) / (self._mean_speed + 1e-6), STRAIGHT, (0, 1))
+        """A target keeps its drift while it is hidden."""
         frames = max(min(self._frames, LONGEST_COAST) - self._damped_frames, 0)
-        position += self._drift * float(straightness) * frames
+        position += self.drift * frames
         width, height = self.frame_size
         return complex(min(max(position.real, 0), width), min(max(position.imag, 0), height))
 

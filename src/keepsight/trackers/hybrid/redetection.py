@@ -5,6 +5,7 @@ import math
 from keepsight.features.model import Steps
 from keepsight.features.picture import Picture
 from keepsight.geometry import Box
+from keepsight.trackers.hybrid.association import SAME_OBJECT
 from keepsight.trackers.hybrid.candidate import Candidate
 from keepsight.trackers.hybrid.presence import FAIRLY_EXPECTED
 from keepsight.trackers.hybrid.proposals import Proposals
@@ -73,7 +74,7 @@ class Redetector:
 
     def _try_proposals(self, picture: Picture, rival: Candidate, is_fresh: bool) -> Steps[Candidate | None]:
         track, expected = self._track, self._track.filter.box
-        if track.presence.is_provisional:  # the box may have a stranger's size
+        if track.presence.frames_missing:  # the box may have a stranger's size
             expected = Box.around(expected.center, track.last_clear.size)
         reach = track.motion.reach(track.filter.size, track.presence.frames_missing)
         region = Box.around(expected.center, (2 * reach, 2 * reach)).clipped(picture.size)
@@ -103,6 +104,8 @@ class Redetector:
         ):
             return None
         if track.presence.is_provisional and not track.presence.frames_lost:
+            if first.box.iou(rival.box) > SAME_OBJECT:
+                return None
             theirs, ours = (track.target.color_similarity(picture, each) for each in (rival, first))
             needed = track.presence.jump_threshold(rival.score * (theirs / ours) ** COLOR_EVIDENCE, is_likely)
         self._runner_up = first

@@ -22,13 +22,13 @@ class HybridSettings:
     max_skipped: int = within(12, 0, 1000)  # frames in a row without the network
 
     # Choosing a place
-    filter_share: float = within(0.8, 0, 1)  # the filter's share of a score; the rest is the parts'
+    filter_share: float = within(0.87, 0, 1)  # the filter's share of a score; the rest is the parts'
     color_power: float = within(0.5, 0, 1)  # a place's rank is its score times its colour match to this power
     blobs: bool = True  # outline the target by its colours where the network knows it poorly
     distance_penalty: float = within(0.45, 0, 10)  # a rank falls by exp(-this x distance^2), in target sides
 
     # The size, as shares of the way to a measurement
-    size_rate: float = within(0.55, 0, 1)  # to the network's, times its score
+    size_rate: float = within(0.65, 0, 1)  # to the network's, times its score
     size_lead: float = within(0.6, 0, 1)  # of the rest of that way, for the reported box alone
     zoom_rate: float = within(0.8, 0, 1)  # to the aligner's, as far as width and height change alike
     mask_share: float = within(0.5, 0, 1)  # to the mask's bounds, for the reported box alone
@@ -65,5 +65,7 @@ class HybridSettings:
 
 PRESETS = {
     "default": HybridSettings(),
-    "accurate": HybridSettings(network="large", tighten=True, mask_skip_residual=0.3),
+    "accurate": HybridSettings(
+        network="large", tighten=True, mask_skip_residual=0.3, parts_rate=0.12, filter_share=0.84
+    ),
 }

@@ -29,14 +29,14 @@ class Track:
     def is_plausible(self, picture: Picture, candidate: Candidate) -> bool:
         """It must score well enough. Unless it plainly goes on from the track, it must be no stranger."""
         presence = self.presence
-        return candidate.is_blob or (
-            candidate.score >= presence.threshold(presence.expectation(candidate))
-            and (presence.is_continued_by(candidate) or not self.is_stranger(picture, candidate))
-        )
+        if candidate.is_blob:
+            return True
+        if not presence.is_enough(candidate):
+            return False
+        return presence.is_continued_by(candidate) or not self.is_stranger(picture, candidate)
 
     def is_stranger(self, picture: Picture, candidate: Candidate) -> bool:
         """Whether it lacks the target's colours, or stood there already while the target was elsewhere."""
-        lost = self.presence.frames_lost
-        return not self.target.has_colors(picture, candidate, lost) or (
-            lost > 0 and self.target.snapshot.shows(picture, candidate.box)
-        )
+        has_colors = self.target.has_colors(picture, candidate, self.presence.frames_lost)
+        is_break = self.presence.frames_lost > 0 or not candidate.box.iou(self.filter.box)
+        return not has_colors or (is_break and self.target.snapshot.shows(picture, candidate.box))

@@ -16,12 +16,13 @@ from keepsight.trackers.hybrid.aligner import Alignment, TemplateAligner
 from keepsight.trackers.hybrid.association import Bid, Group, Neighbours
 from keepsight.trackers.hybrid.box import ROUGH_FIT, BoxFilter
 from keepsight.trackers.hybrid.candidate import Candidate
-from keepsight.trackers.hybrid.crossing import weighed_center
+from keepsight.trackers.hybrid.course import Course
+from keepsight.trackers.hybrid.crossing import MERGED_ERROR, weighed_center
 from keepsight.trackers.hybrid.guess import SETTLED, BestGuess
 from keepsight.trackers.hybrid.motion import LONGEST_GAP, MotionModel, SceneMotion
 from keepsight.trackers.hybrid.nearby import NearbySearch
 from keepsight.trackers.hybrid.peaks import blend
-from keepsight.trackers.hybrid.presence import Presence, State
+from keepsight.trackers.hybrid.presence import FAIRLY_EXPECTED, Presence, State
 from keepsight.trackers.hybrid.redetection import TURNS, Redetector
 from keepsight.trackers.hybrid.segmenter import Segmenter
 from keepsight.trackers.hybrid.settings import PRESETS, HybridSettings
@@ -31,7 +32,8 @@ from keepsight.trackers.hybrid.window import middle
 
 CORRECTION_RATE = 0.5  # the weight of a user's later box against all that was learned before
 ERRATIC = 0.2  # target sides: the prediction error from which the camera's motion is measured
-FAINT = 0.15  # the score from which a newly lost target's best guess is searched on every frame
+MERGED_SIZE_RATE = 0.15  # a search, towards a smaller size while another object overlaps the target
+NOISY = 0.5  # a place that scores less is off by about the shortfall, in target sides
 
 
 class Observation(NamedTuple):
@@ -109,6 +111,8 @@ class HybridTracker(Tracker[HybridSettings]):
         candidate = seen.candidates[0] if seen.candidates else None
         if seen.candidates is None and self._track.presence.state is State.TRACKING:
             self._track.motion.update(self._track.filter.box.center)
+        elif candidate and (found := (yield from self._course.check(picture, candidate))):
+            yield from self._accept(picture, found, Alignment(found.box))
         elif candidate and self._is_crossing(candidate, seen):
             self._keep_course(candidate)
             yield from self._segment(candidate)
@@ -158,6 +162,7 @@ class HybridTracker(Tracker[HybridSettings]):
         box_filter, presence = BoxFilter(box, picture.size, self.settings), Presence(self.settings)
         self._track = Track(target, motion, neighbours, box_filter, presence, box)
         self._nearby, self._aligner = NearbySearch(self._track, self.settings), TemplateAligner(picture, box)
+        self._course = Course(self._track)
         self._scene = self._redetector = self._best = None
         self._frame = self._searched_frame = 0
         seen = yield from self._track.target.learn_given(picture, box, rate)
@@ -172,6 +177,7 @@ class HybridTracker(Tracker[HybridSettings]):
         track = self._track
         self._frame += 1
         self._nearby.advance()
+        self._course.advance()
         (x, y), (last_x, last_y) = track.filter.box.center, track.motion.predicted
         track.motion.advance(self._elapsed, self._scene.shift(picture) if self._scene else None)
         next_x, next_y = track.motion.predicted
@@ -195,16 +201,14 @@ class HybridTracker(Tracker[HybridSettings]):
             and not self._best.is_blob
             and skipped <= self.settings.max_skipped
             and alignment.residual * min(skipped, 5) ** 0.55 + 2 * resized < self.settings.skip_limit
-            and not (
-                self._nearby.crossing.is_under_way or self._track.neighbours.touch(self._track.filter.box)
-            )
+            and not self._nearby.crossing.is_under_way
+            and not self._track.neighbours.touch(self._track.filter.box)
         )
 
     def _is_turn_of_redetection(self) -> bool:
         """Once a loss is no longer fresh, a frame has time for one search, nearby or elsewhere."""
         lost = self._track.presence.frames_lost
-        is_gone = lost > LONGEST_GAP or (self._best is not None and self._best.score < FAINT)
-        return self.settings.redetect and is_gone and lost >= SETTLED and lost % TURNS != 0
+        return self.settings.redetect and lost >= SETTLED and lost % TURNS != 0 and self._guess.is_faint
 
     # Several targets
 
@@ -226,7 +230,9 @@ class HybridTracker(Tracker[HybridSettings]):
 
     def _keep_course(self, candidate: Candidate) -> None:
         track = self._track
-        track.filter.move_to(weighed_center(candidate.box, track.motion, track.filter.size))
+        track.filter.move_to(weighed_center(candidate.box, track.motion, MERGED_ERROR * track.filter.size))
+        if candidate.box.area < track.filter.box.area:  # a pair is larger than either, so this is no pair
+            track.filter.resize_towards(candidate.box, MERGED_SIZE_RATE)
         track.motion.update(track.filter.box.center)
         track.presence.doubt(candidate.score / 2)  # it is one of two
         self._aligner = None
@@ -243,13 +249,24 @@ class HybridTracker(Tracker[HybridSettings]):
 
     def _accept(self, picture: Picture, candidate: Candidate, alignment: Alignment) -> Steps[None]:
         track = self._track
+        is_noisy = self._is_noisy(candidate)
         track.presence.accept(candidate)
         self._best, is_clear = candidate, track.presence.state is State.TRACKING
         if not (is_clear and track.filter.stands(alignment, candidate)):
             track.filter.follow_candidate(candidate)
+            if is_noisy and not is_clear:
+                error = (NOISY - candidate.score) * track.filter.size
+                track.filter.move_to(weighed_center(candidate.box, track.motion, error))
             self._aligner = TemplateAligner(picture, track.filter.box) if is_clear else None
             yield from self._segment(candidate)
         track.motion.update(track.filter.box.center)
+
+    def _is_noisy(self, candidate: Candidate) -> bool:
+        """Whether the prediction may be better than the candidate: a slow target's, while scores stay low."""
+        track = self._track
+        is_lasting = track.presence.frames_in_doubt > 1 and not track.presence.frames_lost
+        is_followed = is_lasting and candidate.prior > FAIRLY_EXPECTED
+        return is_followed and candidate.score < NOISY and track.motion.is_slow(track.filter.size)
 
     def _learn_if_clear(self, picture: Picture, candidate: Candidate) -> Steps[None]:
         track = self._track
