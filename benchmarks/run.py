@@ -1,6 +1,6 @@
 """Times everything that a user calls, and prints Markdown tables. Run it on a quiet machine.
 
-    python benchmarks/run.py [--only trackers,process,lab,page,masks,measure,render,export]
+    python benchmarks/run.py [--only trackers,device,process,lab,page,masks,measure,render,export]
 
 KEEPSIGHT_NANO names the folder of Nano's models, and KEEPSIGHT_DATA the folder with otb/, davis/ and photos/.
 """
@@ -16,7 +16,8 @@ from shutil import copy
 
 from process import KEEPSIGHT, row, run
 
-PARTS = "trackers", "process", "lab", "page", "masks", "measure", "render", "export"
+PARTS = "trackers", "device", "process", "lab", "page", "masks", "measure", "render", "export"
+FOOTAGE = {"masks": "davis", "device": "otb/Basketball/img"}
 
 
 def lab():
@@ -56,7 +57,7 @@ def main():
         if part == "lab":
             lab()
         else:
-            data = [Path(os.environ["KEEPSIGHT_DATA"], "davis")] if part == "masks" else []
+            data = [Path(os.environ["KEEPSIGHT_DATA"], FOOTAGE[part])] if part in FOOTAGE else []
             subprocess.run([sys.executable, Path(__file__).with_name(f"{part}.py"), *data], check=True)
         print(flush=True)
 

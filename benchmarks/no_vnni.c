@@ -1,7 +1,7 @@
 // Hides AVX-512 and VNNI from one process, so that its libraries choose their AVX2 kernels.
 // ONNX Runtime has no setting for that. This needs x86-64 Linux, and `cpuid_fault` in /proc/cpuinfo.
 //
-//     cc -O2 -shared -fPIC benchmarks/traca_no_vnni.c -o no_vnni.so
+//     cc -O2 -shared -fPIC benchmarks/no_vnni.c -o no_vnni.so
 //     LD_PRELOAD=./no_vnni.so keepsight eval DATA/otb --tracker traca --tracker csrt --speed
 #define _GNU_SOURCE
 #include <asm/prctl.h>
