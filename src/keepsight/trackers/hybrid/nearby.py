@@ -11,6 +11,7 @@ from keepsight.trackers.hybrid.crossing import Crossing
 from keepsight.trackers.hybrid.distractors import Distractor
 from keepsight.trackers.hybrid.guess import SETTLED
 from keepsight.trackers.hybrid.settings import HybridSettings
+from keepsight.trackers.hybrid.target_model import COLOR_PATIENCE
 from keepsight.trackers.hybrid.track import Track
 from keepsight.trackers.hybrid.window import CENTRAL, NARROW, WHOLE, Extent, Window
 
@@ -78,6 +79,7 @@ class NearbySearch:
             and (box := track.target.blob(picture, best.features))
         ):
             blob = track.with_prior(best._replace(box=box, score=BLOB_SCORE, is_blob=True))
-            if track.presence.expectation(blob) > BLOB_PRIOR and not track.neighbours.touch(box):
+            is_placed = track.presence.expectation(blob) > BLOB_PRIOR and not track.neighbours.touch(box)
+            if is_placed and track.target.has_colors(picture, blob, COLOR_PATIENCE):
                 return blob
         return best
